@@ -1,0 +1,1 @@
+"""Questions, their pictures and the prompts made from them."""

@@ -1,0 +1,1 @@
+"""Finished runs: the records that the harness leaves, and readers for them."""

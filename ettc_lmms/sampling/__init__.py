@@ -1,0 +1,1 @@
+"""What is asked of a member, and what it gives back."""

@@ -1,0 +1,1 @@
+"""Filters for any lmms-eval task: extraction, voting and ETTC."""

@@ -1,0 +1,1 @@
+"""The `ettc` model and the back ends that its members run on."""
