@@ -1,0 +1,64 @@
+"""One row, checked and tidied into a Question."""
+
+from collections.abc import Sequence
+from string import ascii_uppercase
+
+from ettc_lmms.questions.question import Question
+
+from . import placeholders
+from .benchmark import Benchmark, Row
+
+
+def to_question(benchmark: Benchmark, row_id: str, row: Row) -> tuple[Question, tuple[str, ...]]:
+    """Return a kept row's question, without images, and the columns that hold those to send.
+
+    Raises:
+        ValueError: The row is no multiple-choice question. The message gives the cause.
+    """
+    if not isinstance(row["question"], str) or not row["question"].strip():
+        raise ValueError("it has no question")
+    text, cells, gold, hint = benchmark.parse(row)
+    options, gold = _options(cells, gold)
+    hint = (hint or "").strip()
+    columns: tuple[str, ...] = ()
+    if benchmark.pictured:
+        named = placeholders.numbers(" ".join([text, *options, hint]))
+        columns = _image_columns(benchmark, row, named)
+        text, hint = placeholders.reword(text, named), placeholders.reword(hint, named)
+        options = [placeholders.reword_option(option, named) for option in options]
+    categories = _categories(benchmark, row)
+    return Question(row_id, text.strip(), tuple(options), gold, (), hint, categories), columns
+
+
+def _options(cells: Sequence[str | None], gold: int) -> tuple[list[str], int]:
+    """Drop empty cells, which are padding, and return the options with the gold's new index."""
+    if not isinstance(cells, list | tuple) or not all(isinstance(c, str | None) for c in cells):
+        raise ValueError(f"its options are not a list of texts: {cells!r}")
+    options = {index: cell.strip() for index, cell in enumerate(cells) if cell and cell.strip()}
+    if not 2 <= len(options) <= len(ascii_uppercase):
+        raise ValueError(f"it needs 2 to {len(ascii_uppercase)} options, and has {len(options)}")
+    if isinstance(gold, bool) or not isinstance(gold, int | float):
+        raise ValueError(f"its answer {gold!r} is not an option's index")
+    if gold not in options:
+        raise ValueError(f"its answer (index {gold}, from 0) is not one of its options {cells!r}")
+    return list(options.values()), list(options).index(gold)
+
+
+def _image_columns(benchmark: Benchmark, row: Row, named: set[int]) -> tuple[str, ...]:
+    """Choose the attached images that the text names, or all of them if it names none."""
+    attached = {number: name for number, name in enumerate(benchmark.images, 1) if row[name]}
+    if not attached:
+        raise ValueError(f"its image is missing from column {benchmark.images[0]!r}")
+    return tuple(attached[number] for number in sorted(attached.keys() & named or attached))
+
+
+def _categories(benchmark: Benchmark, row: Row) -> dict[str, str]:
+    categories = {}
+    for path in benchmark.categories:
+        column, _, part = path.partition(".")
+        value = row.get(column)
+        if part:
+            value = value.get(part) if isinstance(value, dict) else None
+        if value not in (None, ""):
+            categories[part or column] = str(value)
+    return categories
