@@ -1,0 +1,96 @@
+"""Rules that turn votes into one answer a question, or ABSTAINED where nobody voted.
+
+By default no answer depends on the order of members or samples, and no letter is favoured: ties
+fall to a hash of the question and the answer. `ties="first"` is the rule of the paper's code, in
+which the first listed wins.
+"""
+
+from typing import Literal, Protocol
+
+import numpy as np
+
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
+
+Ties = Literal["hash", "first"]
+
+
+class Rule(Protocol):
+    """From votes to answers of shape (questions,)."""
+
+    def __call__(self, votes: Votes, ties: Ties = "hash") -> Ints:
+        """Answer every question."""
+
+
+def member_votes(votes: Votes, ties: Ties = "hash") -> Ints:
+    """Return each member's most frequent answer, of shape (questions, members)."""
+    return _most_frequent(votes.counts, votes.choices, votes.luck[:, None], ties)
+
+
+def entropy(votes: Votes) -> Floats:
+    """Return each member's normalised entropy, of shape (questions, members).
+
+    An abstention is spread evenly over the K options, and the entropy is divided by ln K. On an
+    open question each abstention is an answer of its own, and the divisor is ln N. A member with
+    no sample has NaN.
+    """
+    options, counts = votes.options[:, None], votes.counts
+    drawn = np.maximum(votes.drawn, 1)
+    abstained = votes.drawn - counts.sum(-1)
+    is_option = np.arange(counts.shape[-1]) < options[..., None]
+    spread = is_option * (abstained / np.maximum(options, 1))[..., None]
+    # Sorting and rounding make equal entropies tie exactly.
+    p = np.sort((counts + spread) / drawn[..., None], axis=-1)
+    nats = -(p * np.log(np.where(p > 0, p, 1))).sum(-1)
+    nats += (options == 0) * abstained / drawn * np.log(drawn)
+    ceiling = np.log(np.maximum(np.where(options > 0, options, drawn), 2))
+    return np.where(votes.drawn > 0, np.round(nats / ceiling, 12) + 0.0, np.nan)
+
+
+def voting(votes: Votes, ties: Ties = "hash") -> Ints:
+    """Take the majority of the members' own majorities."""
+    answers = member_votes(votes, ties)
+    return _most_frequent(_one_hot(answers, votes).sum(1), answers, votes.luck, ties)
+
+
+def pooled(votes: Votes, ties: Ties = "hash") -> Ints:
+    """Take one majority over all members' samples."""
+    samples = votes.choices.reshape(len(votes.ids), -1)
+    return _most_frequent(votes.counts.sum(1), samples, votes.luck, ties)
+
+
+def ettc(votes: Votes, ties: Ties = "hash") -> Ints:
+    """Take the answer of the member with the lowest entropy."""
+    return lowest(votes, entropy(votes), ties)
+
+
+def lowest(votes: Votes, cost: Floats, ties: Ties = "hash") -> Ints:
+    """Take the answer of the member with the lowest cost, of shape (questions, members).
+
+    A member with no vote is never taken. Among tied members' answers the pooled vote decides.
+    """
+    answers = member_votes(votes, ties)
+    cost = np.where(answers == ABSTAINED, np.inf, cost)
+    tied = cost == cost.min(1, keepdims=True)
+    if ties == "first":
+        return np.take_along_axis(answers, tied.argmax(1)[:, None], 1)[:, 0]
+    candidates = np.where(tied, answers, ABSTAINED)
+    support = votes.counts.sum(1) * _one_hot(candidates, votes).any(1)
+    return _most_frequent(support, candidates, votes.luck, ties)
+
+
+RULES: dict[str, Rule] = {"ettc": ettc, "voting": voting, "pooled": pooled}
+"""The rules that need no labels."""
+
+
+def _one_hot(answers: Ints, votes: Votes) -> Ints:
+    return (answers[..., None] == np.arange(votes.counts.shape[-1])).astype(np.int16)
+
+
+def _most_frequent(counts: Ints, listed: Ints, luck: Floats, ties: Ties) -> Ints:
+    """Pick along the last axis of `counts`, which tallies the answers in `listed`."""
+    if ties == "first":
+        support = np.take_along_axis(counts, np.maximum(listed, 0), -1) * (listed >= 0)
+        winner = np.take_along_axis(listed, support.argmax(-1)[..., None], -1)[..., 0]
+    else:
+        winner = (counts + luck).argmax(-1)
+    return np.where(counts.any(-1), winner, ABSTAINED)

@@ -1,0 +1,76 @@
+"""Scores: the mean over questions of each question's outcome."""
+
+import math
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from ettc_lmms.errors import EttcError
+from ettc_lmms.scoring.rules import RULES, Ties, member_votes
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Votes
+
+LOWER_IS_BETTER = ("abstained", "cut_off")
+
+
+class Estimate(NamedTuple):
+    """A score and its standard error. Either is NaN where it is undefined."""
+
+    value: float
+    stderr: float
+
+
+def score(votes: Votes, *, ties: Ties = "hash") -> dict[str, float]:
+    """Return every score as a fraction.
+
+    The keys are `ettc`, `voting`, `pooled`, `mean_sample`, `oracle`, `abstained` and `cut_off`,
+    and for each member `sample[NAME]` and `vote[NAME]`. An undefined score is NaN.
+    """
+    return {key: estimate(values).value for key, values in outcomes(votes, ties).items()}
+
+
+def outcomes(votes: Votes, ties: Ties = "hash") -> dict[str, Floats]:
+    """Return, for each score, what every question adds to it: 0 to 1, or NaN for nothing."""
+    if ties not in ("hash", "first"):
+        raise EttcError(f"ties must be 'hash' or 'first', not {ties!r}")
+    if not votes.choices.size:
+        raise EttcError("there are no samples to score")
+    gold = votes.gold[:, None]
+    drawn = np.where(votes.drawn > 0, votes.drawn, np.nan)
+    sample = (votes.choices == gold[..., None]).sum(-1) / drawn
+    vote = member_votes(votes, ties) == gold
+    found = {key: (rule(votes, ties) == votes.gold).astype(float) for key, rule in RULES.items()}
+    found["mean_sample"] = _over_members(sample)
+    found["oracle"] = vote.any(1).astype(float)
+    found["abstained"] = _over_members((votes.choices == ABSTAINED).sum(-1) / drawn)
+    found["cut_off"] = _over_members(votes.cut_off)
+    for m, member in enumerate(votes.members):
+        found[f"sample[{member}]"] = sample[:, m]
+        found[f"vote[{member}]"] = np.where(votes.drawn[:, m] > 0, vote[:, m], np.nan)
+    return found
+
+
+def estimate(values: Floats) -> Estimate:
+    """Average outcomes. Questions are the unit: one question's samples are not independent."""
+    known = np.sort(values[~np.isnan(values)])  # sorted, so that their order cannot matter
+    value = float(known.mean()) if known.size else math.nan
+    stderr = float(known.std(ddof=1)) / math.sqrt(known.size) if known.size > 1 else math.nan
+    return Estimate(value, stderr)
+
+
+def unweighted_mean(tasks: Sequence[Mapping[str, Estimate]]) -> dict[str, Estimate]:
+    """Average the scores that all tasks have, each task weighing the same."""
+    return {
+        key: Estimate(
+            math.fsum(task[key].value for task in tasks) / len(tasks),
+            math.hypot(*(task[key].stderr for task in tasks)) / len(tasks),
+        )
+        for key in tasks[0]
+        if all(key in task for task in tasks)
+    }
+
+
+def _over_members(values: Floats) -> Floats:
+    known = (~np.isnan(values)).sum(1)
+    mean: Floats = np.nansum(np.sort(values, axis=1), axis=1) / np.where(known, known, np.nan)
+    return mean
