@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import numpy as np
-from PIL import Image, ImageOps
+from PIL import Image, ImageFile, ImageOps, UnidentifiedImageError
 
 from ettc_lmms.errors import EttcError
 
@@ -41,6 +41,16 @@ def check(data: bytes) -> None:
 
 
 @contextmanager
+def refusing_truncation() -> Iterator[None]:
+    """Make a cut-off file an error. lmms-eval has Pillow, in all threads, fill in the rest."""
+    before, ImageFile.LOAD_TRUNCATED_IMAGES = ImageFile.LOAD_TRUNCATED_IMAGES, False
+    try:
+        yield
+    finally:
+        ImageFile.LOAD_TRUNCATED_IMAGES = before
+
+
+@contextmanager
 def _opened(data: bytes) -> Iterator[Image.Image]:
     if not data:
         raise EttcError("the image is missing: it has no bytes")
@@ -52,16 +62,20 @@ def _opened(data: bytes) -> Iterator[Image.Image]:
         yield image
     except Image.DecompressionBombError as error:
         raise EttcError(too_large) from error
-    except Image.UnidentifiedImageError as error:
+    except UnidentifiedImageError as error:
         raise EttcError(f"the image is not a readable {', '.join(_FORMATS)} file") from error
-    except (OSError, SyntaxError, ValueError) as error:
+    except EttcError:
+        raise
+    except Exception as error:  # Pillow's readers raise errors of many kinds.
         raise EttcError(f"the image is broken: {error}") from error
 
 
 def _rgb(image: Image.Image) -> Image.Image:
-    if image.mode.startswith("I;16"):  # Pillow's own conversion turns all above 255 white.
+    if image.mode.startswith("I"):  # 16-bit grey, which Pillow would clip at 255.
         values = np.asarray(image)
-        grey = np.where(values == image.info.get("transparency", -1), 255, values >> 8)
+        grey = np.where(
+            values == image.info.get("transparency", -1), 255, values.clip(0, 65535) >> 8
+        )
         image = Image.fromarray(grey.astype(np.uint8))
     if image.has_transparency_data:
         image = Image.alpha_composite(Image.new("RGBA", image.size, "white"), image.convert("RGBA"))

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ettc_lmms.extraction import clashes
 
-from .question import Question
+from .question import Question, ShippedQuestion
 
 _CHAIN_OF_THOUGHT = (
     "Among the given options, the answer is: (Let's think step by step, and give the answer at "
@@ -33,23 +33,27 @@ def render(
     Args:
         question: The question to ask.
         direct: Ask for the answer alone, not for a chain of thought.
-        authors: Render as the paper's authors do: no hint, and letters only without a picture.
+        authors: Render as the paper's authors do: the benchmark's untidied words without the
+            hint, and no letters added to the options of a question with a picture.
         pictured: Whether the question has a picture. Give it if its images were left out.
     """
-    if authors:
-        lettered = not (bool(question.images) if pictured is None else pictured)
-        marker, hint = "[{}] ", ""
-    else:
+    if not authors:
         lettered = not clashes(question.options)
-        marker, hint = "({}) ", question.hint
-    options = _lines(question.options, marker if lettered else "")
-    return Rendered(_layout(hint, question.text, options, direct), lettered)
+        lines = _lines(question.options, "({}) " if lettered else "")
+        return Rendered(_layout(question.hint, question.text, lines, direct), lettered)
+    text, options = question.text, question.options
+    if isinstance(question, ShippedQuestion):
+        text, options = question.shipped_text, question.shipped_options
+    marked = not (question.images if pictured is None else pictured)
+    lines = _lines(options, "[{}] " if marked else "")
+    return Rendered(_layout("", text, lines, direct), lettered=marked or not options)
 
 
 def template(direct: bool, authors: bool = False) -> str:
     """Return a record of the prompt, for result files."""
     if authors:
-        return _layout("", "{question}", "{options: bare, or '[A] text' without a picture}", direct)
+        options = "{options: bare; '[A] text' without a picture; left in MMStar's questions}"
+        return _layout("", "{question as shipped}", options, direct)
     options = "{options: '(A) text', or bare where a letter could be taken for an option}"
     return _layout("{hint, if any}", "{question}", options, direct)
 
@@ -62,5 +66,6 @@ def _lines(options: Sequence[str], marker: str) -> str:
 
 def _layout(hint: str, question: str, options: str, direct: bool) -> str:
     context = f"Context: {hint}\n" if hint else ""
+    listed = f"\nOptions:\n{options}" if options else ""
     instruction = _DIRECT if direct else _CHAIN_OF_THOUGHT
-    return f"{context}Question: {question}\nOptions:\n{options}\n\n{instruction}"
+    return f"{context}Question: {question}{listed}\n\n{instruction}"

@@ -25,3 +25,16 @@ class Question:
     images: tuple[bytes, ...] = field(default=(), repr=False)
     hint: str = ""
     categories: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ShippedQuestion(Question):
+    """A question that also keeps its benchmark's untidied words, which the authors' prompt uses.
+
+    Attributes:
+        shipped_text: The question, with its placeholders and any options written inside it.
+        shipped_options: The options, or none where they are written inside the question.
+    """
+
+    shipped_text: str = field(repr=False)
+    shipped_options: tuple[str, ...] = field(repr=False)

@@ -1,7 +1,7 @@
 """What it takes to describe a benchmark."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -10,12 +10,23 @@ Row = Mapping[str, Any]
 
 
 class Parsed(NamedTuple):
-    """What a benchmark reads from a row, not yet checked and with its image placeholders."""
+    """What a benchmark reads from a row, not yet checked and with its image placeholders.
+
+    Attributes:
+        text: The question.
+        options: The options. Empty ones are padding.
+        gold: The index of the right option, padding counted.
+        hint: Context that the benchmark gives beside the question.
+        inline: Whether the options were taken out of the row's question.
+        categories: Groupings that have no column of their own.
+    """
 
     text: str
     options: Sequence[str | None]
     gold: int
     hint: str | None = None
+    inline: bool = False
+    categories: Mapping[str, str] = {}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,7 +43,7 @@ class Benchmark:
         count: How many rows of the whole split the paper keeps.
         subset: Which rows are kept, in one line.
         id_column: The column of ids. Without one, a row's id is its position in the split.
-        columns: The text columns that `keep` and `parse` read.
+        columns: The text columns that `keep` and `parse` read, `question` among them.
         images: The image columns, in the order that placeholders number them.
         categories: The columns to group by, where present. `a.b` is field `b` of column `a`.
         keep: Whether the paper keeps a row.
@@ -52,7 +63,7 @@ class Benchmark:
     columns: tuple[str, ...]
     images: tuple[str, ...] = ()
     categories: tuple[str, ...] = ()
-    keep: Callable[[Row], bool] = field(default=lambda row: True)
+    keep: Callable[[Row], bool] = lambda row: True
     parse: Callable[[Row], Parsed]
     make: Callable[[], list[dict[str, Any]]] | None = None
 

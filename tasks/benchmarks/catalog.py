@@ -23,11 +23,15 @@ def _indexed(row: Row) -> Parsed:
 
 
 def _mmmu(row: Row) -> Parsed:
+    options = row["options"]
     try:
-        options = ast.literal_eval(row["options"])
+        options = ast.literal_eval(options) if isinstance(options, str) else options
     except (SyntaxError, ValueError):
-        raise ValueError(f"its options {row['options']!r} are not a list written as text") from None
-    return Parsed(row["question"], options, position(row["answer"]))
+        raise ValueError(f"its options {options!r} are not a list") from None
+    subject = " ".join(str(row["id"]).split("_")[1:-1])  # As in validation_Art_Theory_3.
+    return Parsed(
+        row["question"], options, position(row["answer"]), categories={"subject": subject}
+    )
 
 
 def _arc(row: Row) -> Parsed:

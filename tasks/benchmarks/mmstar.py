@@ -5,10 +5,10 @@ from string import ascii_uppercase
 
 from .benchmark import Parsed, Row, position
 
-_PREAMBLE = re.compile(r"\AHint: Please answer the question[^\n]*\nQuestion: ")
+_PREAMBLE = re.compile(r"\A\S+: Please answer the question[^\n]*\nQuestion: ")
 _FORMS = (
     (re.compile(r"\nOptions: A: "), ", {}: "),
-    (re.compile(r"(?:\nChoices:)?\n\(A\) "), "\n({}) "),
+    (re.compile(r"(?:\nChoices:)?\n\(A\) "), "\n({})"),
 )
 """What starts the first option, and what starts each later one."""
 
@@ -21,7 +21,8 @@ def parse(row: Row) -> Parsed:
     # the end can be padding, and the gold answer is not.
     while len(options) > gold + 1 and options[-1].strip() == "nan":
         options.pop()
-    return Parsed(text, ["None" if each.strip() == "nan" else each for each in options], gold)
+    options = ["None" if option.strip() == "nan" else option for option in options]
+    return Parsed(text, options, gold, inline=True)
 
 
 def _split(question: str) -> tuple[str, list[str]]:

@@ -4,9 +4,11 @@ import os
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
+from functools import reduce
 from typing import NamedTuple, overload
 
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.questions import images
@@ -33,10 +35,11 @@ class Questions(Sequence[Question]):
     def __init__(self, benchmark: Benchmark, table: pa.Table, source: str) -> None:
         self.benchmark = benchmark
         self.source = source
-        self._images = {name: self._image_bytes(table, name) for name in benchmark.images}
-        text = table.drop_columns(list(self._images))
-        for name in self._images:
-            text = text.append_column(name, table[name].is_valid())
+        self._images: dict[str, pa.ChunkedArray] = {}
+        text = table.drop_columns(list(benchmark.images))
+        for name in benchmark.images:
+            self._images[name], attached = self._image_column(table, name)
+            text = text.append_column(name, attached)
         kept: dict[str, _Kept] = {}
         for position, row in enumerate(text.to_pylist()):
             if not benchmark.keep(row):
@@ -49,7 +52,9 @@ class Questions(Sequence[Question]):
                 raise self._error(row_id, "another row has the same id")
             try:
                 question, image_columns = to_question(benchmark, row_id, row)
-            except (KeyError, TypeError, ValueError) as error:
+            except (KeyError, TypeError) as error:
+                raise self._error(row_id, f"a cell has the wrong form ({error!r})") from error
+            except ValueError as error:
                 raise self._error(row_id, error) from error
             kept[row_id] = _Kept(question, position, image_columns)
         if not kept:
@@ -79,8 +84,9 @@ class Questions(Sequence[Question]):
 
     def check_images(self, indices: Iterable[int]) -> None:
         """Raise EttcError for the first of these questions whose image no model can be shown."""
+        threads = min(8, os.cpu_count() or 1)
         if self.benchmark.pictured:
-            with ThreadPoolExecutor(min(8, os.cpu_count() or 1)) as pool:
+            with images.refusing_truncation(), ThreadPoolExecutor(threads) as pool:
                 list(pool.map(self._check_image, indices))
 
     def _check_image(self, index: int) -> None:
@@ -91,18 +97,16 @@ class Questions(Sequence[Question]):
         except EttcError as error:
             raise self._error(question.id, error) from error
 
-    def _image_bytes(self, table: pa.Table, name: str) -> pa.ChunkedArray:
-        """Return an image column's encoded files, which `datasets` wraps in a struct."""
-        column = table[name]
-        if pa.types.is_struct(column.type) and "bytes" in column.type.names:
-            chunks = [chunk.field("bytes") for chunk in column.chunks]
-            column = pa.chunked_array(chunks, column.type.field("bytes").type)
-        if column.type not in (pa.binary(), pa.large_binary(), pa.binary_view(), pa.null()):
+    def _image_column(self, table: pa.Table, name: str) -> tuple[pa.ChunkedArray, pa.ChunkedArray]:
+        """Return a column's image files, and which rows have one, be it only by its path."""
+        parts = table.select([name]).flatten()  # `datasets` stores a struct of bytes and path.
+        files = parts[f"{name}.bytes"] if f"{name}.bytes" in parts.column_names else table[name]
+        if files.type not in (pa.binary(), pa.large_binary(), pa.null()):
             raise EttcError(
                 f"{self.benchmark.title}: column {name!r} of {self.source} must hold image files' "
-                f"bytes, but its type is {column.type}."
+                f"bytes, but its type is {files.type}."
             )
-        return column
+        return files, reduce(pc.or_, (part.is_valid() for part in parts.columns))
 
     def _error(self, row: str, cause: object) -> EttcError:
         return EttcError(f"{self.benchmark.title} row {row}, from {self.source}: {cause}.")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from string import ascii_uppercase
 
-from ettc_lmms.questions.question import Question
+from ettc_lmms.questions.question import Question, ShippedQuestion
 
 from . import placeholders
 from .benchmark import Benchmark, Row
@@ -17,24 +17,36 @@ def to_question(benchmark: Benchmark, row_id: str, row: Row) -> tuple[Question, 
     """
     if not isinstance(row["question"], str) or not row["question"].strip():
         raise ValueError("it has no question")
-    text, cells, gold, hint = benchmark.parse(row)
-    options, gold = _options(cells, gold)
-    hint = (hint or "").strip()
+    parsed = benchmark.parse(row)
+    shipped, gold = _options(parsed.options, parsed.gold)
+    if not isinstance(parsed.hint, str | None):
+        raise ValueError(f"its hint is not text: {parsed.hint!r}")
+    text, hint = parsed.text.strip(), (parsed.hint or "").strip()
+    options = [option.strip() for option in shipped]
     columns: tuple[str, ...] = ()
     if benchmark.pictured:
-        named = placeholders.numbers(" ".join([text, *options, hint]))
-        columns = _image_columns(benchmark, row, named)
-        text, hint = placeholders.reword(text, named), placeholders.reword(hint, named)
-        options = [placeholders.reword_option(option, named) for option in options]
-    categories = _categories(benchmark, row)
-    return Question(row_id, text.strip(), tuple(options), gold, (), hint, categories), columns
+        named = placeholders.numbers("\n".join([text, *options, hint]))
+        columns, several = _image_columns(benchmark, row, named), len(named) > 1
+        text, hint = placeholders.reword(text, several), placeholders.reword(hint, several)
+        options = [placeholders.reword_option(option, several) for option in options]
+    question = ShippedQuestion(
+        id=row_id,
+        text=text,
+        options=tuple(options),
+        gold=gold,
+        hint=hint,
+        categories={**parsed.categories, **_categories(benchmark, row)},
+        shipped_text=row["question"],
+        shipped_options=() if parsed.inline else tuple(shipped),
+    )
+    return question, columns
 
 
 def _options(cells: Sequence[str | None], gold: int) -> tuple[list[str], int]:
     """Drop empty cells, which are padding, and return the options with the gold's new index."""
     if not isinstance(cells, list | tuple) or not all(isinstance(c, str | None) for c in cells):
         raise ValueError(f"its options are not a list of texts: {cells!r}")
-    options = {index: cell.strip() for index, cell in enumerate(cells) if cell and cell.strip()}
+    options = {index: cell for index, cell in enumerate(cells) if cell and cell.strip()}
     if not 2 <= len(options) <= len(ascii_uppercase):
         raise ValueError(f"it needs 2 to {len(ascii_uppercase)} options, and has {len(options)}")
     if isinstance(gold, bool) or not isinstance(gold, int | float):
