@@ -17,6 +17,7 @@ _NUMBERS = {
     "max_new_tokens": int,
     "repetition_penalty": float,
 }
+_ALIASES = {"max_tokens": "max_new_tokens", "stop": "until"}
 _UNSET = (None, "None", "none", "null", "")
 _WHEN_UNSET = {"temperature": 0.0, "top_k": 0, "top_p": 1.0, "repetition_penalty": 1.0}
 
@@ -51,11 +52,12 @@ class Settings:
                 raise EttcError(f"{name} must be {wanted}, not {getattr(self, name)}")
 
     @classmethod
-    def parse(cls, gen_kwargs: Mapping[str, Any]) -> "Settings":
-        """Read the harness's `gen_kwargs`, whose command line gives `-1.0`, `"None"` and `"[]"`."""
-        extra = dict(gen_kwargs)
-        if "max_tokens" in extra:
-            extra["max_new_tokens"] = extra.pop("max_tokens")
+    def parse(cls, *layers: Mapping[str, Any]) -> "Settings":
+        """Read the harness's `gen_kwargs`, whose command line gives `-1.0`, `"None"` and `"[]"`.
+
+        Later layers override earlier ones.
+        """
+        extra = {_ALIASES.get(key, key): value for layer in layers for key, value in layer.items()}
         if "seed" in extra:
             raise EttcError("a seed in gen_kwargs would make all samples equal; use --seed")
         for name, remedy in (("num_beams", "beam search does not sample"), ("n", "use --repeats")):

@@ -1,0 +1,49 @@
+"""What a task and a model share about one question, beyond what the harness passes between them."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+from ettc_lmms.sampling.jobs import Prompt, Sample
+
+SHEET = "ettc_sheet"
+"""Its key in the metadata of a harness request."""
+
+
+class Entry(NamedTuple):
+    """One member's samples for a question.
+
+    Attributes:
+        about: The member's `identity`, `settings` and `seed`, for the results.
+        reused: How many of the samples came from the store.
+    """
+
+    samples: list[Sample]
+    about: Mapping[str, Any]
+    reused: int = 0
+
+
+@dataclass(eq=False)
+class Sheet:
+    """A question as the task asks it, with an entry for each member to fill in.
+
+    Attributes:
+        label: Names the question in error messages.
+        prompt: Builds the prompt, so that pictures stay on disk until they are needed.
+        samples: How many are wanted from each member.
+        gen_kwargs: The task's own, which a member's override.
+        overrides: Those of the command line, which override a member's.
+    """
+
+    label: str
+    prompt: Callable[[], Prompt]
+    samples: int
+    gen_kwargs: Mapping[str, Any]
+    overrides: Mapping[str, Any] = field(default_factory=dict)
+    longest_option: int = 0
+    entries: dict[str, Entry] = field(default_factory=dict)
+
+
+def is_padding(request: Any) -> bool:
+    """Whether the harness made this request only to even out the ranks."""
+    return bool(request.metadata.get("__padding_only__"))

@@ -1,0 +1,1 @@
+"""The sample store: no sample is paid for twice. docs/formats.md specifies its files."""
