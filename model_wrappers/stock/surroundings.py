@@ -1,0 +1,83 @@
+"""The state of the process while a wrapper lives: its environment, its rank and its output."""
+
+import inspect
+import os
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
+from functools import partial
+from typing import Any
+from unittest.mock import patch
+
+import torch
+from accelerate import Accelerator
+from loguru import logger
+
+from .secrets import redact
+
+_CHATTY = ("lmms_eval.models.model_utils.gen_metrics", "lmms_eval.models.model_utils.progress")
+
+
+@contextmanager
+def environment(values: Mapping[str, str]) -> Iterator[None]:
+    """Set environment variables, and give just those their old values back."""
+    before = {name: os.environ.get(name) for name in values}
+    os.environ.update(values)
+    try:
+        yield
+    finally:
+        for name, value in before.items():
+            if value is None:
+                os.environ.pop(name, None)
+            else:
+                os.environ[name] = value
+
+
+def own_device(device: str | None) -> str | None:
+    """Return the device for this process: among several ranks, "cuda" is the rank's own GPU."""
+    on_gpu = device is None or device.startswith("cuda")
+    if int(os.environ.get("WORLD_SIZE", 1)) == 1 or not on_gpu or not torch.cuda.is_available():
+        return device
+    index = int(os.environ.get("LOCAL_RANK", 0)) % torch.cuda.device_count()
+    torch.cuda.set_device(index)
+    return device and f"cuda:{index}"
+
+
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keep a wrapper from waiting for other ranks, which may never build it."""
+    with (
+        patch.multiple(
+            Accelerator, prepare=_place, prepare_model=_place, wait_for_everyone=lambda _: None
+        ),
+        environment({"ACCELERATE_USE_FSDP": "false"}),  # Or only rank 0 reads the weights.
+    ):
+        yield
+
+
+def _place(accelerator: Any, model: Any, *_: Any, **__: Any) -> Any:
+    """Do what a rank needs of `Accelerator.prepare` for inference, without DDP or FSDP."""
+    loaded_in_place = any(weight.device.type != "cpu" for weight in model.parameters())
+    return model if loaded_in_place else model.to(accelerator.device)
+
+
+@contextmanager
+def discreet(wrapper: type, secrets: list[str]) -> Iterator[None]:
+    """Silence the bars and figures that a wrapper prints on each call, and hide keys in its log."""
+
+    def hide_keys(record: Any) -> None:
+        record["message"] = redact(record["message"], secrets)
+
+    with ExitStack() as stack:
+        for module in set(map(inspect.getmodule, wrapper.__mro__)):
+            for name in ("tqdm", "make_progress"):
+                if callable(bar := getattr(module, name, None)):
+                    stack.enter_context(patch.object(module, name, partial(_unseen, bar)))
+        for name in _CHATTY:
+            logger.disable(name)
+            stack.callback(logger.enable, name)
+        stack.enter_context(patch.object(logger._core, "patcher", hide_keys))
+        yield
+
+
+def _unseen(bar: Any, *args: Any, **kwargs: Any) -> Any:
+    return bar(*args, **{**kwargs, "disable": True})
