@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 import numpy as np
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.scoring.rules import RULES, Ties, member_votes
+from ettc_lmms.scoring.supervised import Form, supervised_ettc
 from ettc_lmms.scoring.votes import ABSTAINED, Floats, Votes
 
 LOWER_IS_BETTER = ("abstained", "cut_off")
@@ -20,19 +21,27 @@ class Estimate(NamedTuple):
     stderr: float
 
 
-def score(votes: Votes, *, ties: Ties = "hash") -> dict[str, float]:
+def score(
+    votes: Votes, *, ties: Ties = "hash", supervised: Form | Literal[False] = "code"
+) -> dict[str, float]:
     """Return every score as a fraction.
 
-    The keys are `ettc`, `voting`, `pooled`, `mean_sample`, `oracle`, `abstained` and `cut_off`,
-    and for each member `sample[NAME]` and `vote[NAME]`. An undefined score is NaN.
+    The keys are `ettc`, `voting`, `pooled`, `supervised`, `mean_sample`, `oracle`, `abstained`
+    and `cut_off`, and for each member `sample[NAME]` and `vote[NAME]`. An undefined score is NaN.
+    `supervised` chooses that score's form; False leaves it out, and fits nothing.
     """
-    return {key: estimate(values).value for key, values in outcomes(votes, ties).items()}
+    found = outcomes(votes, ties, supervised=supervised)
+    return {key: estimate(values).value for key, values in found.items()}
 
 
-def outcomes(votes: Votes, ties: Ties = "hash") -> dict[str, Floats]:
+def outcomes(
+    votes: Votes, ties: Ties = "hash", *, supervised: Form | Literal[False] = "code"
+) -> dict[str, Floats]:
     """Return, for each score, what every question adds to it: 0 to 1, or NaN for nothing."""
     if ties not in ("hash", "first"):
         raise EttcError(f"ties must be 'hash' or 'first', not {ties!r}")
+    if supervised not in ("code", "paper", False):
+        raise EttcError(f"supervised must be 'code', 'paper' or False, not {supervised!r}")
     if not votes.choices.size:
         raise EttcError("there are no samples to score")
     gold = votes.gold[:, None]
@@ -40,6 +49,11 @@ def outcomes(votes: Votes, ties: Ties = "hash") -> dict[str, Floats]:
     sample = (votes.choices == gold[..., None]).sum(-1) / drawn
     vote = member_votes(votes, ties) == gold
     found = {key: (rule(votes, ties) == votes.gold).astype(float) for key, rule in RULES.items()}
+    if supervised:
+        answers = supervised_ettc(votes, ties, supervised)
+        found["supervised"] = (
+            np.full(len(gold), np.nan) if answers is None else (answers == votes.gold).astype(float)
+        )
     found["mean_sample"] = _over_members(sample)
     found["oracle"] = vote.any(1).astype(float)
     found["abstained"] = _over_members((votes.choices == ABSTAINED).sum(-1) / drawn)
