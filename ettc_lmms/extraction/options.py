@@ -24,16 +24,24 @@ class Options:
     """A question's options, prepared once for all its replies.
 
     Attributes:
+        count: How many there are.
         names: Each spelling that names one option, with that option's index; longest first.
         letters: The option that each letter stands for.
+        labels: The letters that are an option's own label, not a marker.
+        twins: The index of each option that repeats an earlier one, and of that one.
         units: The unit after each number that also names its option alone.
-        cased: Words whose case tells two options apart, such as `Co` and `CO`.
+        verbatim: Words and numbers whose exact form tells two options apart: `Co`, `CO`, `3.20`.
+        lettered: Whether the prompt showed markers.
     """
 
+    count: int
     names: tuple[tuple[str, int], ...]
     letters: dict[str, int]
+    labels: frozenset[str]
+    twins: tuple[tuple[int, int], ...]
     units: dict[str, str]
-    cased: frozenset[str]
+    verbatim: frozenset[str]
+    lettered: bool
 
 
 def clashes(options: Sequence[str]) -> bool:
@@ -61,29 +69,50 @@ def texts_of(options: Sequence[str]) -> tuple[str, ...]:
 @lru_cache(maxsize=1 << 13)
 def prepare(texts: tuple[str, ...], lettered: bool) -> Options:
     """Work out what names each option, under a prompt with or without markers."""
-    cased: frozenset[str] = frozenset()
-    names = [_name(text) for text in texts]
-    if len(set(names)) < len(set(texts)):
-        twins = (text for text, name in zip(texts, names, strict=True) if names.count(name) > 1)
-        cased = frozenset(re.findall(r"\b[A-Za-z]*[A-Z][A-Za-z]*", " ".join(twins)))
-        names = [_name(text, cased) for text in texts]
+    names, verbatim = _distinct_names(texts)
     full = {name: names.index(name) for name in names if name and not _LONE_LETTER.fullmatch(name)}
-    short = _unique((form, index) for name, index in full.items() for form in _short_forms(name))
-    units = {m[1]: m[2].strip() for name in full if (m := _QUANTITY.fullmatch(name)) and m[2]}
-    ordered = sorted((short | full).items(), key=lambda item: -len(item[0]))
-    spaced = tuple((f" {name} ", index) for name, index in ordered)
-    return Options(spaced, _letters(names, lettered), units, cased)
+    known = _unique((form, full[name]) for name in full for form in _short_forms(name)) | full
+    letters, labels = _letters(names, lettered)
+    return Options(
+        count=len(texts),
+        names=tuple((f" {name} ", known[name]) for name in sorted(known, key=len, reverse=True)),
+        letters=letters,
+        labels=frozenset(labels),
+        twins=tuple((i, full[name]) for i, name in enumerate(names) if full.get(name, i) != i),
+        units={m[1]: m[2].strip() for name in names if (m := _QUANTITY.fullmatch(name)) and m[2]},
+        verbatim=verbatim,
+        lettered=lettered,
+    )
 
 
-def _name(text: str, cased: frozenset[str] = frozenset()) -> str:
-    return spell(text, cased).strip(" \n").rstrip(" .")
+def _distinct_names(texts: tuple[str, ...]) -> tuple[list[str], frozenset[str]]:
+    """Spell the options so that different texts never share a name; failing that, give none."""
+    texts = tuple(text.strip() for text in texts)
+    names = [_name(text) for text in texts]
+    if len(set(names)) == len(set(texts)):
+        return names, frozenset()
+    alike = (text for text, name in zip(texts, names, strict=True) if names.count(name) > 1)
+    verbatim = frozenset(re.findall(r"\b[A-Za-z]{2,}|[\d.][\d.,]*\d", " ".join(alike)))
+    names = [_name(text, verbatim) for text in texts]
+    owned = _unique((name, texts.index(text)) for name, text in zip(names, texts, strict=True))
+    return [name if name in owned else "" for name in names], verbatim
+
+
+def _name(text: str, verbatim: frozenset[str] = frozenset()) -> str:
+    return spell(text, verbatim).strip(" \n").rstrip(" .")
 
 
 def _short_forms(name: str) -> Iterator[str]:
-    """Yield an option without its article or unit, and as the equal decimal."""
-    article, _, rest = name.partition(" ")
-    if article in ("a", "an", "the") and rest[:2].isalpha():
+    """Yield the other ways to write an option: no article, no unit, a plural, a decimal..."""
+    first, _, rest = name.partition(" ")
+    if first in ("a", "an", "the") and rest[:2].isalpha():
         yield rest
+    if first in ("yes", "no", "neither", "both") and rest[:1] in (",", ";"):
+        yield first
+    if rest.isupper() and len(rest) == 1:
+        yield name.lower()
+    if name[-4:].isalpha() and len(name) > 3:
+        yield name[:-1] if name.endswith("s") else name + "s"
     if quantity := _QUANTITY.fullmatch(name):
         yield quantity[1]
         if ratio := re.fullmatch(r"(\d{1,6}) / ([1-9]\d{0,5})", quantity[1]):
@@ -120,14 +149,15 @@ def _clash(names: list[str]) -> bool:
     return len(labelled) > 1 and any(letters & markers for letters in labelled)
 
 
-def _letters(names: list[str], lettered: bool) -> dict[str, int]:
-    """Map letters to options: as markers, or as labels that the options themselves hold."""
+def _letters(names: list[str], lettered: bool) -> tuple[dict[str, int], dict[str, int]]:
+    """Return the option for every letter, and for those that are an option's own label."""
     markers = dict(zip(ascii_uppercase, range(len(names)), strict=False))
     lone = {m[1]: names.index(name) for name in names if (m := _LONE_LETTER.fullmatch(name))}
-    if lettered:
-        return _either_case(lone) | _either_case(markers) | lone | markers
+    if lettered or not _clash(names):
+        labels = {letter: index for letter, index in lone.items() if letter not in markers}
+        return _either_case(lone) | _either_case(markers) | labels, labels
     held = _unique((own[0], names.index(name)) for name in names if len(own := _labels(name)) == 1)
-    return _either_case(held | lone if _clash(names) else markers | lone)
+    return _either_case(held | lone), lone
 
 
 def _either_case(letters: dict[str, int]) -> dict[str, int]:

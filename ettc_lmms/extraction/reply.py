@@ -4,16 +4,21 @@ import re
 from collections.abc import Iterator, Sequence
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.extraction.mentions import NOWHERE, mark
+from ettc_lmms.extraction.mentions import ANY, NOWHERE, mark
 from ettc_lmms.extraction.options import prepare, texts_of
 from ettc_lmms.extraction.prose import concluded
 from ettc_lmms.extraction.statements import last_statement
 
 _REASONING_TAGS = (("<think>", "</think>"), ("<thinking>", "</thinking>"), ("[THINK]", "[/THINK]"))
 _SECOND_THOUGHT = re.compile(
-    r"[\n.,] (?:but )?(?:wait|actually|oops|correction|on second thought|no ,) "
+    r"[\n.,] (?:(?:but )?(?:wait|actually|oops|correction|on second thought|no ,)|but(?= it is)) "
 )
-_RETRACTION = re.compile(r"(?:\S+ ){0,5}?(?:no|wrong|mistake|incorrect|not right) ")
+_NEXT_CLAUSE = re.compile(r" (?:[\n.]|which|so|but) ")
+_REVISION = re.compile(
+    rf" (?:it is|it should be|it must be|i meant|so|closest(?: is| to)?|corresponds to|matches"
+    rf"|\n is) [{ANY}]|[{ANY}] is (?:the )?(?:correct|right|best|closest)"
+)
+_RETRACTION = re.compile(r"(?:\S+ ){0,5}?(?:no [,.]|wrong|mistake|incorrect|not right) ")
 
 
 def extract(response: str, options: Sequence[str], *, lettered: bool = True) -> int | None:
@@ -55,10 +60,10 @@ def _after_reasoning(response: str) -> str:
 
 
 def _tails(reply: str) -> Iterator[str]:
-    """Yield the last line, the last few lines, then everything: most answers stand at the end."""
+    """Yield the last line or sentences, then a few more, then all: most answers end a reply."""
     previous = 0
     for size in (1, 200):
-        start = reply.rfind("\n", 0, -size) + 1
+        start = max(reply.rfind("\n", 0, -size), reply.rfind(". ", 0, -size - 40)) + 1
         if start > len(reply) // 2 and start != previous:
             yield reply[start:]
         previous = start
@@ -66,9 +71,10 @@ def _tails(reply: str) -> Iterator[str]:
 
 
 def _reconsidered(text: str, index: int, end: int) -> int:
-    """Apply a `Wait, ...` or `Actually, ...` that follows the last statement."""
-    turn = _SECOND_THOUGHT.search(text, end)
+    """Read on past the last statement if it gave no option, or if `Wait, ...` follows it."""
+    turn = (_NEXT_CLAUSE if index == NOWHERE else _SECOND_THOUGHT).search(text, end)
     if not turn:
         return index
-    revised = concluded(" \n " + text[turn.end() :])
+    rest = " \n " + text[turn.end() :]
+    revised = concluded(rest) if _REVISION.search(rest) else NOWHERE
     return revised if revised != NOWHERE or _RETRACTION.match(text, turn.end()) else index

@@ -3,39 +3,51 @@
 import re
 
 from ettc_lmms.extraction.mentions import ANY, LETTER, MARKER, NOWHERE, NUMBER, TEXT, index_of
-from ettc_lmms.extraction.sentences import REFUSAL, SENTENCE, denied, named, supposed
+from ettc_lmms.extraction.sentences import REFUSAL, SENTENCE, denied, named, only
 
 _CUE = re.compile(
     rf"""[ ](?:
         (?:answer|ans|(?:correct|right|best|closest|final|appropriate|likely|matching|my)
             [ ](?:option|choice|letter|match)(?:[ ]letter)?)
         (?:
-            [ ](?:[:=\n]|(?=[{ANY}])|-(?=[ ][{MARKER}{LETTER}]))
-          | (?:[ ](?:to|for|from|among|of|that|in|based|here|,)(?:[ ][^ \n.:]++){{0,16}}?)?
-            [ ](?:is|be|was|remains|(?:would|should|must|will|(?:seems|appears)[ ]to)[ ]be)[ ]
+            (?=[ ](?:[:=|\n—→{ANY}]|-[ ][{MARKER}{LETTER}{TEXT}]))
+          | (?:[ ](?:to|for|from|among|of|that|in|based|here|,|\()(?:[ ][^ \n.:]++){{0,20}}?)?
+            [ ](?:is|was|remains|(?:would|should|must|will|(?:seems|appears|has)[ ]to)[ ]be)(?=[ ])
         )
-      | (?<!or[ ])(?<!and[ ])boxed
-      | (?:final|conclusion|(?<=\n[ ])(?:option|choice))[ ]:
-      | (?:option|choice|letter)[ ]is(?=[ ](?::[ ])?(?:\n[ ])*+[{ANY}])
-      | (?<!not[ ])(?:choose|pick|select|go[ ]with)(?=[ ][{MARKER}{LETTER}])
-      | (?:[iI]|i'll|i'd|will|would)[ ](?:choose|pick|select|go[ ]with|say)
-      | 答[ ]案|(?<!不[ ])选(?:[ ][择项])?(?=[ ][为是:{MARKER}{LETTER}])
+      | (?<!or[ ])(?<!and[ ])(?<![{ANY}][ ],[ ])boxed
+      | 答[ ]案
+      # These are everyday words too, so they count only right before an option.
+      | (?P<weak>
+            (?:final|conclusion)[ ]:
+          | (?<=\n[ ])(?:option|choice)[ ]:
+          | (?:option|choice|letter|字[ ]母)[ ](?:is|是|为)
+          | (?:[iI]|i'll|i'd|will|would|so|therefore|thus)[ ](?:choose|pick|select|go[ ]with|say)
+          | (?<!not[ ])(?:choose|pick|select)(?=[ ][{LETTER}][ ](?:[\n.]|$))
+          | (?<!不[ ])选(?:[ ][择项])?(?=[ ][为是:{MARKER}{LETTER}])
+        )
     )""",
     re.VERBOSE,
 )
-_FILLER = (
-    r"(?:(?:[\n:=(\[<>,是为应该选项]|is|the|boxed|option|choice|letter|therefore|thus|then|still"
-    r"|indeed|most|likely|clearly|obviously|definitely|probably|actually|approximately|about) )*+"
+_FILLER = re.compile(
+    r" (?:(?:[\n:=(\[<>,|—→是为应该选项]|-(?! [\d√π])|is|the|boxed|option|choice|letter"
+    r"|therefore|thus|then|still|indeed|most|likely|clearly|obviously|definitely|probably"
+    r"|actually|approximately|about|either|both) )*+"
 )
-_SAME_BREATH = rf"(?: [.:,(=-])?(?: [{TEXT}{NUMBER}](?: \))?)"
+_OWN_TEXT = rf"(?: [.:,(=-])? (?P<text>[{TEXT}{NUMBER}])(?: \))?"
 _HEAD = re.compile(
-    rf" ?{_FILLER}(?P<first>[{ANY}])(?: \))?(?:{_SAME_BREATH}(?<=[{TEXT}{NUMBER})]))?"
-    rf"(?: (?P<link>(?:, )?(?:or|and)|[,/&或和]) (?:(?:maybe|possibly|perhaps|boxed) )?"
-    rf"(?P<second>[{ANY}])(?! (?:is|are|does|fails) ))?"
+    rf"(?P<first>[{ANY}])(?: \))?(?:{_OWN_TEXT}(?P<ends>(?= (?:[\n.]|$)))?)?"
+    rf"(?: (?:(?:[,(] )?(?:or|and)|[,/&或和]) (?:(?:maybe|possibly|perhaps|boxed) )?"
+    rf"(?P<second>[{ANY}])(?! (?:is|are|does|fails|[=×/+]) ))?"
 )
-_LIST = re.compile(rf"[^\n{MARKER}]{{0,300}}+(?:\n )*+([{MARKER}])")
-_OFF_LIST = re.compile(rf" ?{_FILLER}(?:[-√π] )?[\dπ]")
-_START = re.compile(rf" ?{_FILLER}")
+_NEXT_ITEM = re.compile(
+    rf"(?:[^\n]{{0,300}}+(?:\n )++|[ .,{TEXT}{NUMBER}]++)"
+    rf"([{MARKER}]|(?<=\n )[{LETTER}{TEXT}](?= \n))"
+)
+_UNMEANT = re.compile(
+    r" (?:if|whether|suppose|assume|assuming|not (?:think|believe))(?: that)?(?: the)?$"
+)
+_PLAN = re.compile(r"(?:to|let's|let|first|step|we need) ")
+_VALUE = re.compile(r"(?:[-√] )?[\dπ]")
 _REACH = 400
 
 
@@ -45,39 +57,44 @@ def last_statement(text: str) -> tuple[int, int] | None:
     The option is NOWHERE if the statement declines, hedges or gives a value that is no option.
     """
     for cue in reversed(list(_CUE.finditer(text))):
-        if supposed(text, cue.start()) and cue[0] != " boxed":
-            continue
-        index = _stated(text[cue.end() : cue.end() + _REACH])
-        if index is not None:
+        clause = text[cue.end() : cue.end() + _REACH]
+        index = leading(clause) if cue["weak"] else _stated(clause)
+        if index is not None and not _UNMEANT.search(text, max(0, cue.start() - 30), cue.start()):
             return index, cue.end()
     return None
 
 
 def leading(clause: str) -> int | None:
-    """Return the option that `clause` opens with, unless it denies it or starts a list."""
-    head = _HEAD.match(clause)
-    if not head or denied(clause, head.start("first")):
+    """Return the option that `clause` opens with, unless it denies it or starts a list.
+
+    The option is NOWHERE for `A or B`, and for a marker followed by another option's text.
+    """
+    head = _HEAD.match(clause, _start(clause))
+    if not head or denied(clause, head.start()):
         return None
     index = index_of(head["first"])
-    if head["second"] and index_of(head["second"]) != index:
+    rivals = head["second"], head["text"] if head["ends"] is not None else None
+    if any(rival and index_of(rival) != index for rival in rivals):
         return NOWHERE
-    if MARKER[0] <= head["first"] <= MARKER[-1]:
-        following = _LIST.match(clause, head.end("first"))
-        if following and index == 0 and index_of(following[1]) == 1:
-            return None
+    item = _NEXT_ITEM.match(clause, head.start() + 1)
+    if item and index_of(item[1]) == index + 1 and not denied(clause, item.start(1)):
+        return None
     return index
 
 
+def _start(clause: str) -> int:
+    filler = _FILLER.match(clause)
+    return filler.end() if filler else 0
+
+
 def _stated(clause: str) -> int | None:
-    index = leading(clause)
-    if index is not None:
+    if (index := leading(clause)) is not None:
         return index
-    start = _START.match(clause)
-    sentence = SENTENCE.match(clause, start.end() - 1) if start and start.end() else None
-    if not sentence or _HEAD.match(clause):
+    start = _start(clause)
+    sentence = SENTENCE.match(clause, max(0, start - 1))
+    if not sentence or _HEAD.match(clause, start) or _PLAN.match(clause, start):
         return None
     if REFUSAL.search(sentence[0]):
         return NOWHERE
-    if len(options := named(sentence[0])) == 1:
-        return options.pop()
-    return NOWHERE if options or _OFF_LIST.match(clause) else None
+    options = named(sentence[0])
+    return only(options) if options or _VALUE.match(clause, start) else None

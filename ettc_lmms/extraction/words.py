@@ -55,6 +55,8 @@ def _fraction(match: re.Match[str]) -> str:
 
 # (a sign that must be present, pattern, replacement)
 _REWRITES = (
+    ("\n2. ", re.compile(r"(?m)^\d\. (?=\S)"), ""),
+    ("- ", re.compile(r"(?m)^[ \t]*+- "), ""),
     ("<", re.compile(r"<(?i:(?:final_)?answer)>|<CONCLUSION>|<\|begin_of_box\|>"), "\nanswer: "),
     ("<", re.compile(r"</[A-Za-z_]{1,20}>|<\|\w{1,30}\|>|<(?:br ?/?|end_of_\w{1,20})>"), "\n"),
     ("<", re.compile(r"<(?:s|b|p|em|strong)>"), ""),
@@ -62,7 +64,6 @@ _REWRITES = (
     ("\\", re.compile(r"\\[][(),;:!\\]"), " "),
     ("^", re.compile(r"\^[ {]{0,3}\\circ"), " "),
     ("*", re.compile(r"\*(?<=[\d)]\*)(?=[\d(])|\*(?<=[\w)] \*)(?= [\w(])"), "×"),
-    ("- ", re.compile(r"(?m)^[ \t]*+- "), ""),
     ("(", re.compile(r"(?:√|sqrt)\(([\w.]{1,12})\)"), r"√\1"),
     ("A ", re.compile(rf"A(?<![\w,)] A)(?<![\w(]A){_NOT_LETTER}"), "a"),
     ("I ", re.compile(rf"I(?<!\wI){_NOT_LETTER}"), "i"),
@@ -71,26 +72,26 @@ _REWRITES = (
 _TOKEN = re.compile(
     r"""
       [A-Za-z]{2,}+(?:['-][A-Za-z]++)*+ | [A-Za-z](?:'[a-z]++|-[a-z]{2,}+)?   # a word
-    | \d{1,3}(?:,\d{3})++(?!\d)(?:\.\d++)? | \d++(?:\.\d++)? | (?<![\w.)])\.\d++
+    | \d{1,3}(?:,\d{3}(?!\d))++(?:\.\d++)? | \d++(?:\.\d++)? | (?<![\w.)])\.\d++
     | (?<![A-Za-z])[(\[][A-Za-z][)\]]                                       # (B), but not f(x)
     | \\[A-Za-z]++
     | \n
-    | [^\s*_$`{}\#~\\°"'“”‘•\ue000-\uf8ff]
+    | [^\s*_$`{}\#~\\°"'“”‘•\u2705\u2713\u2714\ue000-\uf8ff\ufe0f\U0001f300-\U0001faff]
     """,
     re.VERBOSE,
 )
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁻]+")
 
 
-def spell(text: str, cased: frozenset[str] = frozenset()) -> str:
-    """Return `text` in the one spelling, keeping the case of the words in `cased`."""
+def spell(text: str, verbatim: frozenset[str] = frozenset()) -> str:
+    """Return `text` in the one spelling, leaving the words in `verbatim` as they are."""
     if not text.isascii():
         text = unicodedata.normalize("NFKC", _RAISED.sub(r"^\g<0>", text)).replace("’", "'")
     for sign, pattern, replacement in _REWRITES:
         if sign in text:
             text = pattern.sub(replacement, text)
     tokens = _TOKEN.findall(text)
-    words = (t if t in cased else _word(t) for t in tokens) if cased else map(_word, tokens)
+    words = (t if t in verbatim else _word(t) for t in tokens) if verbatim else map(_word, tokens)
     return f" {' '.join(filter(None, words))} "
 
 
