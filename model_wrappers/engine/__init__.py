@@ -1,0 +1,7 @@
+"""Many samples a prompt from a loaded transformers model, for about the price of one."""
+
+from .architectures import supports
+from .request import Finished, Request
+from .routing import generate
+
+__all__ = ["Finished", "Request", "generate", "supports"]

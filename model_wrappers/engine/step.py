@@ -1,0 +1,117 @@
+"""One pass of the model's own layers over a batch of groups, with our attention in them."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from torch import Tensor
+from transformers import AttentionInterface, DynamicCache
+
+from .group import Group
+from .kernels import Kernel, best_kernel
+from .stock import replaced
+
+_ATTENTION = "ettc_shared_prompt"
+
+
+@torch.inference_mode()
+def step(model: Any, groups: Sequence[Group]) -> Tensor:
+    """Feed every row its latest token, and return the logits, rows x vocabulary."""
+    for group in groups:
+        group.follow_rows()
+    tokens = torch.tensor([row.tokens[-1:] for group in groups for row in group.rows])
+    positions = [
+        (group.prefix.position + group.length).repeat_interleave(len(group.rows), -2)
+        for group in groups
+    ]
+    with replaced(model.config.get_text_config(), "_attn_implementation", _ATTENTION):
+        logits: Tensor = model(
+            input_ids=tokens.to(model.device),
+            position_ids=torch.cat(positions, -2).to(model.device),
+            cache=_cross_attention_marks(model, groups[0]),
+            use_cache=False,
+            ettc_groups=_Groups(groups),
+            return_dict=True,
+        ).logits
+    return logits[:, -1]
+
+
+class _Groups:
+    """Carries the groups down to `_attend`. Accelerate's hooks would walk a bare list."""
+
+    def __init__(self, groups: Sequence[Group]) -> None:
+        self.groups = groups
+        self.sizes = [len(group.rows) for group in groups]
+
+
+def _cross_attention_marks(model: Any, group: Group) -> Any:
+    """Return a throwaway cache: a model runs a cross-attention layer only if it has one cached."""
+    crossing = {index: layer for index, layer in group.prefix.layers.items() if layer.cross}
+    if not crossing:
+        return None
+    cache = DynamicCache(config=model.config)
+    for index, layer in crossing.items():
+        cache.update(layer.keys[:, :, :1], layer.values[:, :, :1], index)
+    return cache
+
+
+def _attend(
+    module: Any,
+    query: Tensor,
+    key: Tensor,
+    value: Tensor,
+    attention_mask: None,
+    *,
+    scaling: float,
+    ettc_groups: _Groups,
+    **_: Any,
+) -> tuple[Tensor, None]:
+    """Attend to the shared prompt and to each row's own tokens apart, then weigh the two."""
+    layer, (rows, heads, _one, size) = module.layer_idx, query.shape
+    kernel = best_kernel(query.device, query.dtype, size)
+    queries = query.reshape(rows, key.shape[1], -1, size)  # heads that share keys, as if tokens
+    outputs, sums = _attend_to_prompts(kernel, queries, scaling, layer, ettc_groups)
+    if not ettc_groups.groups[0].prefix.layers[layer].cross:
+        latest = torch.stack([key, value])
+        own, own_sums = _attend_to_replies(kernel, queries, scaling, layer, ettc_groups, latest)
+        share = (sums - own_sums).sigmoid()[..., None]
+        outputs = own.float().lerp_(outputs.float(), share).to(query.dtype)
+    return outputs.reshape(rows, 1, heads, size), None
+
+
+def _attend_to_prompts(
+    kernel: Kernel, queries: Tensor, scale: float, layer: int, batch: _Groups
+) -> tuple[Tensor, Tensor]:
+    """Let all rows of a group ask their prompt in one product, as if they were one sequence."""
+    rows, heads, sharing, size = queries.shape
+    merged = queries.transpose(0, 1).reshape(1, heads, rows * sharing, size)
+    parts = []
+    splits = merged.split_with_sizes([count * sharing for count in batch.sizes], 2)
+    for group, asked in zip(batch.groups, splits, strict=True):
+        if prompt := group.prompt(layer):
+            parts.append(kernel(asked, *prompt, scale))
+        else:
+            nothing = torch.zeros_like(asked)
+            parts.append((nothing, nothing[..., 0].float() - math.inf))
+    outputs, sums = (
+        torch.unflatten(torch.cat(part, 2)[0], 1, (rows, sharing)).transpose(0, 1)
+        for part in zip(*parts, strict=True)
+    )
+    return outputs, sums
+
+
+def _attend_to_replies(
+    kernel: Kernel, queries: Tensor, scale: float, layer: int, batch: _Groups, latest: Tensor
+) -> tuple[Tensor, Tensor]:
+    """Add the latest keys and values to each row's cache, and let the row ask that."""
+    parts = []
+    splits = queries.split_with_sizes(batch.sizes), latest.split_with_sizes(batch.sizes, 1)
+    for group, asked, new in zip(batch.groups, *splits, strict=True):
+        keys, values = group.remember(layer, new).unbind()
+        parts.append(kernel(asked, keys, values, scale))
+    outputs, sums = map(torch.cat, zip(*parts, strict=True))
+    return outputs, sums
+
+
+AttentionInterface.register(_ATTENTION, _attend)
