@@ -29,10 +29,15 @@ class Retirement:
 
 
 class Shelf:
-    """Reads every writer's samples, and adds to a file of its own."""
+    """Reads every writer's samples, and adds to a file of its own.
+
+    Attributes:
+        applied: The settings that the back end could really apply, as last noted.
+    """
 
     def __init__(self, folder: Path) -> None:
         self.folder = folder
+        self.applied: Mapping[str, Any] | None = None
         self._seen: list[str] = []
         self._own: files.Appender | None = None
 
@@ -45,8 +50,10 @@ class Shelf:
                     retired[name].update(order["prompts"])
         for path in sorted(self.folder.glob(f"*{SAMPLES}")):
             self._seen.append(path.name)
-            spent = retired[path.name]
-            yield from (r for r in files.read(path) if "prompt" in r and r["prompt"] not in spent)
+            for record in files.read(path):
+                self.applied = record.get("applied", self.applied)
+                if "prompt" in record and record["prompt"] not in retired[path.name]:
+                    yield record
 
     def load(self, prompts: Collection[str]) -> dict[str, dict[int, Sample]]:
         """Return these prompts' samples by number. If two jobs drew one, the older file's wins."""
@@ -66,8 +73,13 @@ class Shelf:
 
     def add(self, prompt: str, number: int, sample: Sample) -> None:
         """Save a sample."""
-        assert self._own, "the shelf is not open"
-        self._own.append({"prompt": prompt, "number": number, **sample._asdict()})
+        self._append({"prompt": prompt, "number": number, **sample._asdict()})
+
+    def note_applied(self, settings: Mapping[str, Any]) -> None:
+        """Save the settings that really apply, which a run that draws nothing could not learn."""
+        if settings != self.applied:
+            self.applied = settings
+            self._append({"applied": dict(settings)})
 
     def close(self) -> None:
         """Finish this process's file."""
@@ -78,3 +90,7 @@ class Shelf:
     def retirement(self, prompts: Collection[str]) -> Retirement:
         """Return the order to retire these prompts in the files that this process has used."""
         return Retirement(self.folder, list(self._seen), list(prompts))
+
+    def _append(self, record: Mapping[str, Any]) -> None:
+        assert self._own, "the shelf is not open"
+        self._own.append(record)

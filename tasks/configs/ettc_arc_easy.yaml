@@ -1,0 +1,3 @@
+task: ettc_arc_easy
+class: !function ettc_lmms.tasks.task.EttcTask
+benchmark: arc_easy

@@ -1,0 +1,3 @@
+task: ettc_demo
+class: !function ettc_lmms.tasks.task.EttcTask
+benchmark: demo

@@ -1,0 +1,3 @@
+task: ettc_tqa
+class: !function ettc_lmms.tasks.task.EttcTask
+benchmark: tqa

@@ -1,0 +1,52 @@
+"""What a finished task says of itself, in the results file and in its run file."""
+
+from dataclasses import replace
+from datetime import UTC, datetime
+from importlib.metadata import version
+from pathlib import Path
+from typing import Any
+
+from ettc_lmms.questions.prompt import template
+from ettc_lmms.runs.record import Record
+from ettc_lmms.runs.writing import write_image, write_run
+
+from .answered import Answered
+from .task import EttcTask
+
+
+def header(task: EttcTask) -> dict[str, Any]:
+    """Describe the questions, the prompt and the members."""
+    members = {}
+    for member, about in task.answered[0].about.items():
+        reused = sum(each.reused[member] for each in task.answered)
+        samples = sum(len(each.record.replies[member].texts) for each in task.answered)
+        members[member] = {**about, "reused": reused, "drawn": samples - reused}
+    return {
+        "task": task.task_name,
+        "benchmark": task.benchmark_name,
+        "title": task.benchmark.title,
+        "subset": task.benchmark.subset,
+        "source": task.questions.source,
+        "questions": len(task.answered),
+        "available": len(task.questions),
+        "paper": task.benchmark.count,
+        "style": "direct" if task.direct else "cot",
+        "prompt": template(task.direct, task.authors),
+        "system": task.system,
+        "samples": task.config.repeats,
+        "ties": task.ties,
+        "members": members,
+        "versions": {name: version(name) for name in ("ettc-lmms", "lmms-eval", "transformers")},
+        "date": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def save(task: EttcTask, folder: Path, stamp: str) -> Path:
+    """Write the task's run file and pictures."""
+
+    def with_images(answered: Answered) -> Record:
+        pictures = task.questions[answered.index].images
+        return replace(answered.record, images=[write_image(folder, data) for data in pictures])
+
+    stem = f"{stamp}_{task.task_name}"
+    return write_run(folder, stem, header(task), map(with_images, task.answered))
