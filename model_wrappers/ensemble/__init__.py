@@ -1,0 +1,1 @@
+"""The `ettc` model: its members, and drawing from them through the store."""
