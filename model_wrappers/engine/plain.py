@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from inspect import signature
 from typing import Any
 
 import torch
@@ -37,7 +38,7 @@ def run(model: Any, requests: Iterable[Request], max_rows: int | None) -> Iterat
 
 def _can_repeat(model: Any, request: Request) -> bool:
     """Whether `generate` can copy the prompt. It would shuffle images stacked on the batch axis."""
-    return "mm_encoder_outputs" in model.forward.__annotations__ or all(
+    return "mm_encoder_outputs" in signature(model.forward).parameters or all(
         isinstance(value, Tensor) and value.shape[:1] == (1,) for value in request.inputs.values()
     )
 
