@@ -8,16 +8,18 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from ettc_lmms.errors import EttcError
     from ettc_lmms.extraction import extract
+    from ettc_lmms.runs.reading import read_votes
     from ettc_lmms.scoring.scores import score
     from ettc_lmms.scoring.votes import Votes
 
 __version__ = "0.1.0"
-__all__ = ["EttcError", "Votes", "extract", "score"]
+__all__ = ["EttcError", "Votes", "extract", "read_votes", "score"]
 
 _HOMES = {
     "EttcError": "errors",
     "Votes": "scoring.votes",
     "extract": "extraction",
+    "read_votes": "runs.reading",
     "score": "scoring.scores",
 }
 

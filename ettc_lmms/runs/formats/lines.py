@@ -1,0 +1,62 @@
+"""Lines of text and of JSON, with faults that name the file and the line."""
+
+import gzip
+import json
+import zlib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+from ettc_lmms.errors import EttcError
+
+
+def fault(path: Path, line: int, cause: object) -> EttcError:
+    """Return the error for a bad line."""
+    return EttcError(f"{path}, line {line}: {cause}")
+
+
+def text_lines(path: Path, encoding: str | None = None) -> Iterator[str]:
+    """Yield the lines of a text file, gzipped or not, with their endings."""
+    opener: Any = gzip.open if path.suffix.lower() == ".gz" else open
+    line = 1
+    try:
+        with opener(path, "rb") as raw:
+            encoding = encoding or json.detect_encoding(raw.read(4))
+        with opener(path, "rt", encoding=encoding, newline="") as file:
+            for text in file:
+                yield text
+                line += 1
+    except EOFError:
+        raise fault(path, line, "the file is cut short") from None
+    except (gzip.BadGzipFile, zlib.error) as error:
+        raise fault(path, line, f"the compressed data is damaged ({error})") from None
+    except UnicodeDecodeError as error:
+        line += error.object.count(b"\n", 0, error.start)
+        remedy = "save it as UTF-8, or name its encoding, as in --encoding cp1252"
+        raise fault(path, line, f"this is not {error.encoding} text; {remedy}") from None
+    except LookupError:
+        raise EttcError(f"there is no text encoding named {encoding!r}") from None
+
+
+def json_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Yield each line's number and object. Blank lines are skipped."""
+    for line, text in enumerate(text_lines(path, encoding), 1):
+        if text.isspace():
+            continue
+        try:
+            row = json.loads(text)
+        except (ValueError, RecursionError) as error:
+            cause = "not valid JSON" if text.endswith(("\n", "\r")) else "the file is cut short"
+            raise fault(path, line, f"{cause} ({getattr(error, 'msg', error)})") from None
+        if not isinstance(row, dict):
+            raise fault(path, line, "each line must hold one JSON object")
+        yield line, row
+
+
+def field(row: Mapping[str, Any], key: str, *kinds: type) -> Any:
+    """Return a field of a JSON object, or raise ValueError with the cause."""
+    if key not in row:
+        raise ValueError(f"the field {key!r} is missing")
+    if not isinstance(row[key], kinds):
+        raise ValueError(f"the field {key!r} cannot be {json.dumps(row[key])[:60]}")
+    return row[key]

@@ -1,0 +1,57 @@
+"""Vote files: JSON lines of `{"id", "gold", "n_options", "votes": {member: [answers]}}`."""
+
+from collections.abc import Iterator, Mapping
+from functools import partial
+from pathlib import Path
+from string import ascii_uppercase
+from types import NoneType
+from typing import Any
+
+from ettc_lmms.runs.formats.lines import fault, field, json_lines
+from ettc_lmms.runs.parts import OpenRecord, replies_of
+from ettc_lmms.runs.record import Record
+from ettc_lmms.runs.source import Hints, Part, Source
+
+
+def recognises(path: Path, first: Mapping[str, Any]) -> bool:
+    """Go by the two fields that no other format has."""
+    return "votes" in first or "n_options" in first
+
+
+def source(path: Path, hints: Hints) -> Source:
+    """Present a vote file."""
+    return Source(path, partial(_parts, path, hints), responses=False)
+
+
+def _parts(path: Path, hints: Hints) -> Iterator[Part]:
+    for line, row in json_lines(path, hints.encoding):
+        try:
+            yield Part(line, str(row.get("task") or ""), _record(row))
+        except ValueError as error:
+            raise fault(path, line, error) from None
+
+
+def _record(row: Mapping[str, Any]) -> Record:
+    id = str(field(row, "id", str, int))
+    gold = str(field(row, "gold", str, int, float)).strip()
+    count = field(row, "n_options", int, NoneType)
+    votes = field(row, "votes", dict)
+    texts = {
+        member: ["" if vote is None else str(vote).strip() for vote in field(votes, member, list)]
+        for member in votes
+    }
+    if count is None:
+        replies = {member: replies_of(cast) for member, cast in texts.items()}
+        answers = {member: [text or None for text in cast] for member, cast in texts.items()}
+        return OpenRecord.of(Record(id, "", (), 0, replies), gold, answers)
+    if not 1 <= count <= len(ascii_uppercase):
+        raise ValueError(f"n_options must be 1 to 26, or null for an open question, not {count}")
+    letters = ascii_uppercase[:count]
+    codes = {letter: index for index, letter in enumerate(letters)}
+    if strays := set().union(*texts.values()) - {"", *codes} | {gold} - {*codes}:
+        raise ValueError(
+            f"{min(strays)!r} is not one of the options A to {letters[-1]}; gold and votes are "
+            "capital letters, and a vote for no option is null"
+        )
+    replies = {m: replies_of(cast, list(map(codes.get, cast))) for m, cast in texts.items()}
+    return Record(id, "", tuple(letters), codes[gold], replies)

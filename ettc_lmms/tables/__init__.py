@@ -1,0 +1,1 @@
+"""The paper's tables as plain data, and writers for them."""
