@@ -88,7 +88,7 @@ def main():
     print(f"\n{'repeated text':<24}{'100 kB':>10}{'1 MB':>10}  (ms)")
     for unit in REPEATED:
         small, large = (
-            milliseconds([(unit * (size // len(unit.encode())), OPTIONS)], runs=1)
+            milliseconds([(f"?{unit * (size // len(unit.encode()))}?", OPTIONS)], runs=1)
             for size in (100_000, 1_000_000)
         )
         print(f"{unit[:18]!r:<24}{small:>10.1f}{large:>10.1f}")

@@ -23,7 +23,7 @@ ANY = "\ue000-\ue07f"
 _OPERATORS = frozenset("+-×/÷^√π")
 _UNITS = frozenset({"mm", "cm", "dm", "m", "km", "mg", "g", "kg", "ml", "million", "billion"})
 # Options that are also everyday words or signs count only where they stand alone.
-_EVERYDAY = re.compile(r" (?:no|yes|none|all|both|neither|not|is|the|answer|correct|\W) ")
+_EVERYDAY = re.compile(r" (?:no|yes|none|all|both|neither|not|is|the|answer(?: :)?|correct|\W) ")
 _OPENERS = frozenset(
     {"", "\n", ":", "is", "be", "boxed", "(", ")", ",", ".", "-", "so", "or", "是"}
 )

@@ -105,7 +105,7 @@ def _name(text: str, verbatim: frozenset[str] = frozenset()) -> str:
 def _short_forms(name: str) -> Iterator[str]:
     """Yield the other ways to write an option: no article, no unit, a plural, a decimal..."""
     first, _, rest = name.partition(" ")
-    if first in ("a", "an", "the") and rest[:2].isalpha():
+    if first in ("a", "an", "the") and len(rest) > 1 and rest[:2].isalpha():
         yield rest
     if first in ("yes", "no", "neither", "both") and rest[:1] in (",", ";"):
         yield first

@@ -13,9 +13,11 @@ _VERDICT = re.compile(
     r"(?= (?:option|answer|choice|match|fit|1|[\n.,]|$)))|正 确) "
 )
 _OPENING = re.compile(
-    rf"(?: \n)++ (?:[{MARKER}]|[{ANY}] (?:$|[\n.,:;!()—-]|because|it |there )|[{LETTER}] [{TEXT}{NUMBER}])"
+    rf"(?: \n)++ (?:[{MARKER}]|[{LETTER}] [{TEXT}{NUMBER}]"
+    rf"|[{ANY}] (?:$|[\n.,:;!()—-]|because|it |there ))"
 )
-_ITEM = re.compile(rf"\n ([{MARKER}]|[{TEXT}{NUMBER}](?= [:\n]| $))")
+_ITEM = re.compile(rf"\n ([{MARKER}]|[{TEXT}{NUMBER}](?= [:\n]| $)|[{LETTER}](?= \n| $))")
+_LIST_HEADING = re.compile(r" (?:options?|choices?)(?: are)?(?: :)? $")
 _CONCLUDING = re.compile(
     r" (?:(?:therefore|thus|hence|consequently|in conclusion|in summary|overall) |因 此|所 以)"
     r"|(?:^| ,) so "
@@ -56,6 +58,8 @@ def concluded(text: str) -> int:
         return index
     last = sentences[-1]
     if REFUSAL.search(last) and not _MARKER.search(last):
+        return NOWHERE
+    if items == [0] and len(sentences) > 1 and _LIST_HEADING.search(sentences[-2]):
         return NOWHERE
     if listing and _ITEM.match("\n" + last):
         # An item that comes round again, out of turn, is the choice.

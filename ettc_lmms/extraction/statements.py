@@ -45,6 +45,7 @@ _NEXT_ITEM = re.compile(
 )
 _UNMEANT = re.compile(
     r" (?:if|whether|suppose|assume|assuming|not (?:think|believe))(?: that)?(?: the)?$"
+    r"| (?:first|other|wrong|incorrect|initial|previous|earlier)$"
 )
 _PLAN = re.compile(r"(?:to|let's|let|first|step|we need) ")
 _VALUE = re.compile(r"(?:[-√] )?[\dπ]")

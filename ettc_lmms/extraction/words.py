@@ -53,7 +53,8 @@ def _fraction(match: re.Match[str]) -> str:
     )
 
 
-# (a sign that must be present, pattern, replacement)
+# (a sign that must be present, pattern, replacement), for: step numbers, bullets, tags, LaTeX,
+# products, roots, and `A`, `I` and `one` as ordinary words.
 _REWRITES = (
     ("\n2. ", re.compile(r"(?m)^\d\. (?=\S)"), ""),
     ("- ", re.compile(r"(?m)^[ \t]*+- "), ""),
@@ -80,13 +81,15 @@ _TOKEN = re.compile(
     """,
     re.VERBOSE,
 )
+_NON_ASCII = re.compile(r"[^\0-\x7f]{1,64}")  # in short runs: NFKC is quadratic in stacked accents
 _RAISED = re.compile("[⁰¹²³⁴-⁹⁻]+")
 
 
 def spell(text: str, verbatim: frozenset[str] = frozenset()) -> str:
     """Return `text` in the one spelling, leaving the words in `verbatim` as they are."""
     if not text.isascii():
-        text = unicodedata.normalize("NFKC", _RAISED.sub(r"^\g<0>", text)).replace("’", "'")
+        text = _RAISED.sub(r"^\g<0>", text).replace("’", "'")
+        text = _NON_ASCII.sub(lambda run: unicodedata.normalize("NFKC", run[0]), text)
     for sign, pattern, replacement in _REWRITES:
         if sign in text:
             text = pattern.sub(replacement, text)
