@@ -24,8 +24,8 @@ def chat_messages(prompt: Prompt, label: str, max_image_bytes: float = math.inf)
             else {"type": "image_url", "image_url": {"url": data_url(part, max_image_bytes)}}
             for part in prompt.parts
         ]
-    except (OSError, Image.DecompressionBombError) as error:
-        raise EttcError(f"cannot read an image of {label}: {error}") from None
+    except EttcError as error:
+        raise EttcError(f"{label}: {error}") from None
     system = [{"role": "system", "content": prompt.system}] if prompt.system else []
     return [*system, {"role": "user", "content": content}]
 
@@ -50,7 +50,6 @@ def data_url(data: bytes, max_bytes: float = math.inf) -> str:
 
 
 def _png(picture: Image.Image) -> bytes:
-    picture.info = {}  # a colour profile or transparency key would be written too
     picture.save(file := io.BytesIO(), "PNG", compress_level=1)
     return file.getvalue()
 

@@ -53,6 +53,8 @@ class Arguments:
         model = given.pop("model", given.pop("model_version", None))
         if model is None:
             raise EttcError("a server member needs model=NAME in its model_args")
+        if isinstance(given.get("revision"), float):
+            raise EttcError("the harness reads revision=1.10 and 1.1 as one number; write v1.10")
         thinking = given.pop("enable_thinking_kwarg", None)
         arguments = cls(
             model=str(model),

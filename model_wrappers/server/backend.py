@@ -1,10 +1,11 @@
 """The back end: keeps a bounded number of requests in flight, and tops up what they lack."""
 
+import atexit
 import math
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator, Mapping
 from concurrent.futures import FIRST_COMPLETED, Future, wait
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
@@ -122,9 +123,11 @@ class ServerBackend:
     def _connect(self) -> Iterator[tuple[BlockingPortal, Session]]:
         """Run a session on a thread of its own. Leaving early cancels its requests."""
         session = Session(self._arguments, self._endpoint, self._dialect, self._reached)
-        with self._endpoint.hidden_from_logs(), start_blocking_portal() as portal:
-            try:
-                yield portal, session
-            finally:
-                portal.call(session.stop)
-                portal.call(session.close)
+        with ExitStack() as stack:
+            stack.enter_context(self._endpoint.hidden_from_logs())
+            portal = stack.enter_context(start_blocking_portal())
+            stack.callback(portal.call, portal.stop, True)
+            stack.callback(portal.call, session.close)
+            # A generator left open is closed after the thread has died, and would wait for it.
+            stack.callback(atexit.unregister, atexit.register(stack.close))
+            yield portal, session

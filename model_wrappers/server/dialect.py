@@ -81,9 +81,9 @@ class Dialect:
         if self._transformers:
             config = {
                 "do_sample": settings.temperature > 0,
-                "top_k": max(fields.pop("top_k"), 0),
-                "min_p": fields.pop("min_p") or None,
-                "repetition_penalty": fields.pop("repetition_penalty"),
+                "top_k": max(fields.pop("top_k", 0), 0),
+                "min_p": fields.pop("min_p", 0) or None,
+                "repetition_penalty": fields.pop("repetition_penalty", 1.0),
             }
             fields["generation_config"] = json.dumps(config)
         return fields
@@ -158,4 +158,5 @@ class Dialect:
 
 def _names(message: str, field: str) -> bool:
     """Whether a message names a field, other than in an echo of the request's body."""
+    message = re.sub(r"""\[['"]penalties['"],[^]]*]""", "[]", message)
     return bool(re.search(rf"""(?<![\w\\]){field}(?!\w|['"]: [-\d\[{{])""", message))

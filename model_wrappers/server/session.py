@@ -93,6 +93,8 @@ class Session:
                     }
             elif self._dialect.adapt(fields, response.status, error_text(response.body)):
                 continue
+            if self._stopped.is_set():
+                break
             attempts += 1
             failing_since = min(failing_since, time.monotonic())
             if response.status == 429:  # waiting one's turn is no failure while others get theirs
@@ -105,7 +107,8 @@ class Session:
         self._stopped.set()
 
     async def close(self) -> None:
-        """Close the connections."""
+        """Drop the connections, which tells the server to stop generating."""
+        self._stopped.set()
         await self._client.close()
 
     async def _post(self, messages: Any, fields: Mapping[str, Any]) -> Response:

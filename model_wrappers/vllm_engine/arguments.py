@@ -76,7 +76,7 @@ class Arguments:
         template, token = given.pop("chat_template", None), given.pop("hf_token", None)
         image_first, replicas = given.pop("image_first", False), given.pop("data_parallel_size", 1)
         engine = _DEFAULTS | {name: _value(name, value) for name, value in given.items()}
-        engine["model"] = str(Path(engine["model"]).expanduser())
+        engine["model"] = str(Path(str(engine["model"])).expanduser())
         return cls(
             engine,
             None if template is None else _template(str(template)),
@@ -124,7 +124,7 @@ def sampling_params(settings: Settings) -> dict[str, Any]:
 
 def _value(name: str, value: Any) -> Any:
     """Read JSON, which the harness leaves as text, and undo its guess that a name is a number."""
-    if name == "model" or name.endswith("revision"):
+    if name.endswith("revision"):
         return value if value is None else str(value)
     if isinstance(value, str) and (text := value.strip().strip("'")).startswith(("{", "[")):
         try:

@@ -15,6 +15,8 @@ import psutil
 from ettc_lmms.errors import EttcError
 
 GRACE_S = 20.0
+LINGER_S = 2.0
+"""How long the engine may take to shut down, and its helpers after it."""
 
 _GUARD = "trap '' HUP INT TERM; read _; kill -TERM 0; sleep 3; kill -KILL 0"
 """Leads the engine's process group. Its input ends when the parent does, even by SIGKILL."""
@@ -71,7 +73,7 @@ class EngineProcess:
             self._worker.terminate()
             with suppress(subprocess.TimeoutExpired):
                 self._worker.wait(GRACE_S)
-            _wait_until_gone(family, 2)
+            _wait_until_gone(family, LINGER_S)
         finally:
             family |= self._family()
             os.killpg(self._guard.pid, signal.SIGKILL)
