@@ -4,10 +4,9 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.runs.formats.harness import LOG, RESULTS
 from ettc_lmms.runs.writing import SUFFIX
 
-_LOG = "_samples_"
-_RESULTS = "_results.json"
 _TABLES = tuple(f".{kind}{zipped}" for kind in ("jsonl", "csv", "tsv") for zipped in ("", ".gz"))
 
 
@@ -30,8 +29,8 @@ def _files(path: Path) -> list[Path]:
         raise EttcError(f"{path} does not exist")
     elif not path.is_file():
         raise EttcError(f"{path} is not a regular file; samples are read more than once")
-    elif path.name.endswith(_RESULTS):
-        stamp = path.name.removesuffix(_RESULTS) + "_"
+    elif path.name.endswith(RESULTS):
+        stamp = path.name.removesuffix(RESULTS) + "_"
         beside = sorted(file for file in path.parent.iterdir() if file.name.startswith(stamp))
         found = list(filter(_of_harness, beside))
     else:
@@ -45,11 +44,11 @@ def _files(path: Path) -> list[Path]:
 
 
 def _of_harness(file: Path) -> bool:
-    return file.name.endswith(SUFFIX) or (_LOG in file.name and file.suffix == ".jsonl")
+    return file.name.endswith(SUFFIX) or (LOG in file.name and file.suffix == ".jsonl")
 
 
 def _best_copy(file: Path) -> Path:
-    if file.suffix != ".jsonl" or _LOG not in file.name:
+    if file.suffix != ".jsonl" or LOG not in file.name:
         return file
-    run_file = file.with_name(file.stem.replace(_LOG, "_", 1) + SUFFIX)
+    run_file = file.with_name(file.stem.replace(LOG, "_", 1) + SUFFIX)
     return run_file if run_file.is_file() else file

@@ -5,8 +5,7 @@ from collections.abc import Iterator, Sequence
 from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.experiment import Experiment, Share
 from ettc_lmms.runs.members import Member
-from ettc_lmms.runs.parts import conflict, merged
-from ettc_lmms.runs.record import Record
+from ettc_lmms.runs.parts import conflict, merged, worded_differently
 from ettc_lmms.runs.run import Run
 from ettc_lmms.scoring.rules import Ties
 from ettc_lmms.scoring.votes import Votes
@@ -46,7 +45,10 @@ def join(
     votes = votes.of_members([votes.members.index(member.name) for member in members])
     groupings = dict.fromkeys(key for record in records for key in record.categories)
     run_ties = {run.source.header["ties"] for run in shares if "ties" in run.source.header}
-    notes = [*notes, *_differences(members, votes, parts)]
+    reworded = common.intersection(id for run in shares for id in run.reworded)
+    reworded.update(each[0].id for each in parts if each[1:] and worded_differently(each))
+    of_files = dict.fromkeys(note for run in shares for note in run.source.notes)
+    notes = [*of_files, *notes, *_differences(members, votes, reworded)]
     if len(run_ties) > 1 and not ties:
         notes.append("The runs used different tie rules; the default, hash, is used here.")
     return Experiment(
@@ -79,22 +81,18 @@ def _shares(runs: Sequence[Run], members: Sequence[Member], ids: Sequence[str]) 
     return {run: Share(run.source, run.task, names) for run, names in taken.items() if names}
 
 
-def _differences(
-    members: Sequence[Member], votes: Votes, parts: Sequence[Sequence[Record]]
-) -> Iterator[str]:
+def _differences(members: Sequence[Member], votes: Votes, reworded: set[str]) -> Iterator[str]:
     """Say where the members were not treated alike."""
     if len({frozenset(member.asked) for member in members}) > 1:
         yield (
             f"The runs cover different questions ({_coverage(members)}). Only the "
             f"{len(votes.ids):,} that every member was asked are scored; --members leaves one out."
         )
-    for field, what in (("prompt", "prompts"), ("question", "question texts")):
-        unlike = [p[0].id for p in parts if len({getattr(r, field) for r in p} - {""}) > 1]
-        if unlike:
-            yield (
-                f"The runs used different {what} on {len(unlike):,} of {len(votes.ids):,} "
-                f"questions, such as {unlike[0]!r}."
-            )
+    if reworded:
+        yield (
+            f"The prompts differ on {len(reworded):,} of {len(votes.ids):,} questions, such as "
+            f"{min(reworded)[:60]!r}."
+        )
     if votes.drawn.min() != votes.drawn.max():
         spans = zip(votes.members, votes.drawn.min(0), votes.drawn.max(0), strict=True)
         listed = ", ".join(f"{m} {a}" if a == b else f"{m} {a} to {b}" for m, a, b in spans)

@@ -37,7 +37,7 @@ class Appearance:
             **self.facts["identity"],
             **(self.facts.get("settings") or {}),
             "seed": self.facts.get("seed"),
-            "prompt": self.run.source.header.get("prompt"),
+            **{key: self.run.source.header.get(key) for key in ("prompt", "system")},
         }
 
     @cached_property
@@ -57,10 +57,12 @@ class Appearance:
             return False
         if not (self.origin and other.origin):
             return self.name == other.name and self.repeats(other)
-        shared = not self.hashes.keys().isdisjoint(other.hashes)
-        return self.origin == other.origin and (
-            self.name == other.name or (shared and self.repeats(other))
-        )
+        if self.name == other.name and self.origin == other.origin:
+            return True
+        # Renamed, or rerun with an argument that changed nothing. Unanimous samples prove nothing.
+        related = self.name == other.name or self.origin == other.origin
+        shared = (mine[: len(other.hashes.get(id, ()))] for id, mine in self.hashes.items())
+        return related and any(len(set(each)) > 1 for each in shared) and self.repeats(other)
 
 
 @dataclass(eq=False)
@@ -112,6 +114,8 @@ def _repeated(member: Member) -> str:
     aliases = "".join(sorted({f" (also as {e.name})" for e in others if e.name != best.name}))
     start = f"{member.name} is in {len(member.appearances)} runs{aliases}"
     used = f"each question's samples count once, from {best.run.source.path.name} where it has them"
+    if any(each.origin != best.origin for each in others if each.origin and best.origin):
+        return f"{start} with different settings but the very same responses; {used}."
     if all(map(best.repeats, others)):
         return f"{start}; {used}."
     return f"{start} with the same settings but different responses; {used}."

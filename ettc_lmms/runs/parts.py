@@ -85,6 +85,12 @@ def conflict(one: Record, other: Record) -> str | None:
     return None
 
 
+def worded_differently(parts: Sequence[Record]) -> bool:
+    """Whether one question's parts show that it was asked in several ways."""
+    wordings = {part.prompt for part in parts}, {part.question for part in parts}
+    return any(len(texts - {""}) > 1 for texts in wordings)
+
+
 def _options(record: Record) -> list[str]:
     return [] if isinstance(record, OpenRecord) else [option.strip() for option in record.options]
 

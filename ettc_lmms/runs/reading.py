@@ -12,7 +12,7 @@ from ettc_lmms.runs.formats import open_source
 from ettc_lmms.runs.joining import check_questions, join
 from ettc_lmms.runs.members import identify
 from ettc_lmms.runs.run import Run, scan
-from ettc_lmms.runs.source import Hints
+from ettc_lmms.runs.source import Hints, Lacking, Source
 from ettc_lmms.scoring.rules import Ties
 from ettc_lmms.scoring.votes import Votes
 
@@ -42,8 +42,7 @@ def read(
         EttcError: If a file is bad, naming the file, the line and the cause.
     """
     given = [paths] if isinstance(paths, str | PathLike) else paths
-    files = find(Path(path).expanduser() for path in given)
-    sources = [open_source(file, hints or Hints()) for file in files]
+    sources, passed_over = _open([Path(path).expanduser() for path in given], hints or Hints())
     unread = {s.header.get("task") for s in sources if tasks} - {None, *tasks}
     scans = (scan(s, reextract) for s in sources if s.header.get("task") not in unread)
     grouped = _by_task([run for runs in scans for run in runs])
@@ -55,7 +54,7 @@ def read(
         check_questions(grouped[task])
         chosen = [m for name in dict.fromkeys(members) for m in cast if m.name == name]
         if chosen or not members:
-            experiments.append(join(task, chosen or cast, notes, ties, reextract))
+            experiments.append(join(task, chosen or cast, notes + passed_over, ties, reextract))
     return experiments
 
 
@@ -81,7 +80,24 @@ def read_votes(path: StrPath, *more: StrPath, task: str | None = None) -> Votes:
         )
     for note in experiment.notes:
         warnings.warn(note, stacklevel=2)
+    if experiment.ties != "hash":
+        warnings.warn(f"this run used ties={experiment.ties!r}; give score the same", stacklevel=2)
     return experiment.votes
+
+
+def _open(paths: Sequence[Path], hints: Hints) -> tuple[list[Source], list[str]]:
+    """Return the sources, and notes on the other tasks' logs in a folder that cannot be scored."""
+    sources, lacks = [], []
+    for file in find(paths):
+        try:
+            sources.append(open_source(file, hints))
+        except Lacking as error:
+            if file in paths:
+                raise
+            lacks.append(str(error))
+    if not sources:
+        raise EttcError("; ".join(lacks))
+    return sources, [f"Passed over {lack}." for lack in lacks]
 
 
 def _by_task(runs: Sequence[Run]) -> dict[str, list[Run]]:

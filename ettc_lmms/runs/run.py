@@ -4,7 +4,7 @@ from array import array
 from dataclasses import dataclass, field, replace
 
 from ettc_lmms.runs.formats.lines import fault
-from ettc_lmms.runs.parts import conflict, extracted, merged
+from ettc_lmms.runs.parts import conflict, extracted, merged, worded_differently
 from ettc_lmms.runs.record import Record, Replies
 from ettc_lmms.runs.source import Source
 
@@ -18,6 +18,7 @@ class Run:
         records: By question id, without texts.
         lines: The line on which each question first appears.
         hashes: By member and question id, a hash of each response.
+        reworded: The questions whose parts differ in their prompt or text.
     """
 
     source: Source
@@ -25,6 +26,8 @@ class Run:
     records: dict[str, Record] = field(default_factory=dict)
     lines: dict[str, int] = field(default_factory=dict)
     hashes: dict[str, dict[str, "array[int]"]] = field(default_factory=dict)
+
+    reworded: set[str] = field(default_factory=set)
 
     def place(self, id: str) -> str:
         """Say where a question stands."""
@@ -53,6 +56,8 @@ def scan(source: Source, reextract: bool) -> list[Run]:
             run.records[record.id], run.lines[record.id] = light, line
     for (task, id), parts in pieces.items():
         runs[task].records[id] = merged(parts)
+        if worded_differently(parts):
+            runs[task].reworded.add(id)
     if not runs or not all(run.hashes for run in runs.values()):
         raise fault(source.path, 1, "the file holds no samples")
     return list(runs.values())

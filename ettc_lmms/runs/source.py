@@ -1,11 +1,16 @@
 """The one shape in which every format's reader presents a file."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.record import Record
+
+
+class Lacking(EttcError):
+    """A sound file that does not hold what scoring needs. In a folder it is passed over."""
 
 
 class Hints(NamedTuple):
@@ -41,6 +46,7 @@ class Source:
     Attributes:
         parts: Reads the file from its start, each time that it is called.
         header: What is known of the run, under the keys of a run file's header.
+        notes: What the user must be told of this file.
         responses: Whether its texts are whole responses, not just answers.
         scattered: Whether a question may come in several parts.
     """
@@ -48,5 +54,6 @@ class Source:
     path: Path
     parts: Callable[[], Iterator[Part]]
     header: Mapping[str, Any] = field(default_factory=dict)
+    notes: Sequence[str] = ()
     responses: bool = True
     scattered: bool = False

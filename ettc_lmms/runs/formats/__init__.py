@@ -1,22 +1,31 @@
-"""One reader a format. To add a format, write a module like these and list it in `_JSON_LINES`."""
+"""One reader a format.
+
+A reader is a module with `recognises(path, first_line)` and `source(path, hints)`. To add one,
+write such a module and list it in `_JSON_LINES`. What none recognises is a plain table.
+"""
 
 from pathlib import Path
 
-from ettc_lmms.runs.formats import run_file, vote_file
+from ettc_lmms.runs.formats import ettc_log, plain, run_file, sample_log, vote_file
 from ettc_lmms.runs.formats.lines import fault, json_lines, text_lines
+from ettc_lmms.runs.formats.rows import csv_rows, json_rows
 from ettc_lmms.runs.source import Hints, Source
 
-_JSON_LINES = (run_file, vote_file)
+_JSON_LINES = (run_file, ettc_log, sample_log, vote_file)
 
 
 def open_source(path: Path, hints: Hints) -> Source:
     """Tell a file's format from its first line."""
+    if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
+        raise fault(path, 1, f"{path.suffix} files are not read; save the table as CSV")
     start = next(filter(str.strip, text_lines(path, hints.encoding)), None)
     if start is None:
         raise fault(path, 1, "the file is empty")
-    line, first = next(json_lines(path, hints.encoding))
+    if not start.lstrip().startswith(("{", "[")) and not {".json", ".jsonl"} & {*path.suffixes}:
+        return plain.source(path, hints, csv_rows)
+    _, first = next(json_lines(path, hints.encoding))
     for reader in _JSON_LINES:
         if reader.recognises(path, first):
             found: Source = reader.source(path, hints)
             return found
-    raise fault(path, line, "this is neither a run file nor a vote file")
+    return plain.source(path, hints, json_rows)

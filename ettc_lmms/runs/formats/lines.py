@@ -3,11 +3,13 @@
 import gzip
 import json
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.runs.record import Record
+from ettc_lmms.runs.source import Part
 
 
 def fault(path: Path, line: int, cause: object) -> EttcError:
@@ -51,6 +53,32 @@ def json_lines(path: Path, encoding: str | None = None) -> Iterator[tuple[int, d
         if not isinstance(row, dict):
             raise fault(path, line, "each line must hold one JSON object")
         yield line, row
+
+
+def parts_of(
+    path: Path,
+    lines: Callable[[], Iterator[tuple[int, dict[str, Any]]]],
+    parse: Callable[[Mapping[str, Any]], Record],
+    task: str = "",
+    expected: int = 0,
+) -> Iterator[Part]:
+    """Read a file with one question a line. `parse` raises ValueError or TypeError on a bad one."""
+    line, found = 1, 0
+    for line, row in lines():
+        try:
+            record = parse(row)
+        except (ValueError, TypeError) as error:
+            raise fault(path, line, error) from None
+        yield Part(line, task or str(row.get("task") or ""), record)
+        found += 1
+    require_all(path, line, found, expected)
+
+
+def require_all(path: Path, last_line: int, found: int, expected: int) -> None:
+    """Refuse a file that ends between two lines, before its run's last question."""
+    if found < expected:
+        cause = f"the file is cut short: it holds {found:,} of {expected:,} questions"
+        raise fault(path, last_line + 1, cause)
 
 
 def field(row: Mapping[str, Any], key: str, *kinds: type) -> Any:

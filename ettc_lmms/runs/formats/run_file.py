@@ -1,15 +1,15 @@
 """Run files, as the ETTC tasks write them."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
 from typing import Any
 
 from ettc_lmms.runs.formats.checks import checked
-from ettc_lmms.runs.formats.lines import fault, field, json_lines
+from ettc_lmms.runs.formats.lines import fault, field, json_lines, parts_of
 from ettc_lmms.runs.record import Record, Replies
-from ettc_lmms.runs.source import Hints, Part, Source
+from ettc_lmms.runs.source import Hints, Source
 from ettc_lmms.runs.writing import FORMAT, SUFFIX, VERSION
 
 
@@ -35,20 +35,15 @@ def source(path: Path, hints: Hints) -> Source:
             field(header["members"], member, dict)
     except ValueError as error:
         raise fault(path, line, error) from None
-    return Source(path, partial(_parts, path, header), header)
-
-
-def _parts(path: Path, header: Mapping[str, Any]) -> Iterator[Part]:
-    line, found = 1, 0
-    for line, row in islice(json_lines(path), 1, None):
-        try:
-            yield Part(line, header["task"], _record(row, path.parent))
-        except (ValueError, TypeError) as error:
-            raise fault(path, line, error) from None
-        found += 1
-    if found < header["questions"]:
-        cause = f"the file is cut short: it holds {found} of {header['questions']} questions"
-        raise fault(path, line + 1, cause)
+    parts = partial(
+        parts_of,
+        path,
+        lambda: islice(json_lines(path), 1, None),
+        partial(_record, folder=path.parent.absolute()),
+        header["task"],
+        header["questions"],
+    )
+    return Source(path, parts, header)
 
 
 def _record(row: Mapping[str, Any], folder: Path) -> Record:

@@ -1,34 +1,27 @@
 """Vote files: JSON lines of `{"id", "gold", "n_options", "votes": {member: [answers]}}`."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
 from string import ascii_uppercase
 from types import NoneType
 from typing import Any
 
-from ettc_lmms.runs.formats.lines import fault, field, json_lines
+from ettc_lmms.runs.formats.lines import field, json_lines, parts_of
 from ettc_lmms.runs.parts import OpenRecord, replies_of
 from ettc_lmms.runs.record import Record
-from ettc_lmms.runs.source import Hints, Part, Source
+from ettc_lmms.runs.source import Hints, Source
 
 
 def recognises(path: Path, first: Mapping[str, Any]) -> bool:
-    """Go by the two fields that no other format has."""
-    return "votes" in first or "n_options" in first
+    """Go by the votes, or by the other fields where only the votes are missing."""
+    return "votes" in first or first.keys() == {"id", "gold", "n_options"}
 
 
 def source(path: Path, hints: Hints) -> Source:
     """Present a vote file."""
-    return Source(path, partial(_parts, path, hints), responses=False)
-
-
-def _parts(path: Path, hints: Hints) -> Iterator[Part]:
-    for line, row in json_lines(path, hints.encoding):
-        try:
-            yield Part(line, str(row.get("task") or ""), _record(row))
-        except ValueError as error:
-            raise fault(path, line, error) from None
+    lines = partial(json_lines, path, hints.encoding)
+    return Source(path, partial(parts_of, path, lines, _record), responses=False)
 
 
 def _record(row: Mapping[str, Any]) -> Record:
