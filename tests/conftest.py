@@ -23,3 +23,12 @@ def private_settings(monkeypatch, tmp_path):
     for name in ("ETTC_DATA_DIR", "ETTC_PROMPT", "ETTC_TIES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("ETTC_STORE", str(tmp_path / "store"))
+
+
+@pytest.fixture
+def lab(tmp_path, private_settings):
+    """A folder with three local TQA rows, in which to run the harness."""
+    from support.harness import lab_in
+
+    with lab_in(tmp_path) as lab:
+        yield lab
