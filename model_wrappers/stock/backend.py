@@ -12,7 +12,8 @@ from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.jobs import Drawn, Job
 from ettc_lmms.sampling.settings import Settings
 
-from . import one_by_one, secrets
+from ..native import _release_memory
+from . import fast, secrets
 from .identity import describe
 from .requests import Doc
 from .surroundings import alone, discreet, environment, own_device
@@ -68,7 +69,7 @@ class StockBackend:
                 lm = self._build()
             try:
                 with self._explained("failed"):
-                    yield from one_by_one.draw(lm, map(Doc, jobs))
+                    yield from fast.draw(self._name, lm, map(Doc, jobs))
             finally:
                 _free(lm)
 
@@ -85,8 +86,8 @@ class StockBackend:
             yield
         except Exception as error:
             cause = error if isinstance(error, EttcError) else f"{type(error).__name__}: {error}"
-            message = secrets.redact(f"the {self._name} model {what}: {cause}", self._secrets)
-            raise EttcError(message) from None
+            told = [f"the {self._name} model {what}: {cause}", *getattr(error, "__notes__", ())]
+            raise EttcError(secrets.redact(", ".join(told), self._secrets)) from None
 
 
 def _import(name: str, force_simple: bool) -> type:
@@ -108,3 +109,4 @@ def _free(lm: Any) -> None:
         if callable(getattr(type(held), "shutdown", None)):
             held.shutdown()
     lm.clean()
+    _release_memory()

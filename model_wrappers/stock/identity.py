@@ -4,6 +4,7 @@ import abc
 import hashlib
 import inspect
 import json
+import os
 import re
 from collections.abc import Mapping
 from importlib.metadata import version
@@ -49,6 +50,7 @@ def describe(
         for name, value in arguments.items()
         if name not in weights and (name not in defaults or value != defaults[name])
     }
+    encoding = {name: value for name, value in os.environ.items() if name.startswith("LMMS_IMAGE_")}
     return {
         "backend": "stock",
         "wrapper": f"{wrapper.__module__}.{wrapper.__qualname__}",
@@ -56,7 +58,7 @@ def describe(
         "lmms_eval": version("lmms-eval"),
         "weights": weights,
         "arguments": _public(chosen, secrets),
-        "env": _public(env, secrets),
+        "env": _public({**encoding, **env}, secrets),
     }
 
 

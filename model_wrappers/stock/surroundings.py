@@ -4,17 +4,16 @@ import inspect
 import os
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
-from functools import partial
 from typing import Any
 from unittest.mock import patch
 
 import torch
 from accelerate import Accelerator
+from lmms_eval.models.model_utils import gen_metrics, progress
 from loguru import logger
+from tqdm import tqdm
 
 from .secrets import redact
-
-_CHATTY = ("lmms_eval.models.model_utils.gen_metrics", "lmms_eval.models.model_utils.progress")
 
 
 @contextmanager
@@ -68,16 +67,16 @@ def discreet(wrapper: type, secrets: list[str]) -> Iterator[None]:
         record["message"] = redact(record["message"], secrets)
 
     with ExitStack() as stack:
-        for module in set(map(inspect.getmodule, wrapper.__mro__)):
-            for name in ("tqdm", "make_progress"):
-                if callable(bar := getattr(module, name, None)):
-                    stack.enter_context(patch.object(module, name, partial(_unseen, bar)))
-        for name in _CHATTY:
+        for module in {progress, *map(inspect.getmodule, wrapper.__mro__)}:
+            if isinstance(getattr(module, "tqdm", None), type):
+                stack.enter_context(patch.object(module, "tqdm", _Unseen))
+        for name in (gen_metrics.__name__, progress.__name__):
             logger.disable(name)
             stack.callback(logger.enable, name)
-        stack.enter_context(patch.object(logger._core, "patcher", hide_keys))
+        stack.enter_context(patch("loguru.logger._core.patcher", hide_keys))
         yield
 
 
-def _unseen(bar: Any, *args: Any, **kwargs: Any) -> Any:
-    return bar(*args, **{**kwargs, "disable": True})
+class _Unseen(tqdm):
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"disable": True})
