@@ -15,7 +15,7 @@ HARNESS_MODELS = frozenset(
 )
 
 LEAST_TIMEOUT_S = 1800.0
-"""A config's `timeout` was chosen for one sample. A request for 16 may also wait behind others."""
+"""A config's `timeout` was chosen for one sample, and ours covers a busy server's first 16."""
 
 _ADDRESS = {"base_url", "api_key", "azure_openai", "httpx_trust_env"}
 _VIDEO = {

@@ -39,7 +39,8 @@ class Endpoint:
             valid = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0
         except ValueError:
             valid = False
-        if not valid:
+        # An @ after the host is left by a password with a bare / or # in it.
+        if not valid or "@" in parts.path + parts.fragment or re.search(r"\s", url):
             raise EttcError("the server's address must look like http://HOST:PORT/v1")
         login, _, host = parts.netloc.rpartition("@")
         path = unquote(parts.path).rstrip("/").removesuffix("/chat/completions")
@@ -58,15 +59,15 @@ class Endpoint:
         )
         self.address = f"{parts.scheme}://{host.lower()}{'/'.join(shown)}"
 
-    def client(self, timeout: float) -> openai.AsyncOpenAI:
-        """Return a client that never retries by itself."""
+    def client(self) -> openai.AsyncOpenAI:
+        """Return a client that never retries, and times out only in connecting."""
         options: dict[str, Any] = {
             "api_key": self._key or "EMPTY",  # the client wants one, a local server does not
             "organization": self._env.get("OPENAI_ORG_ID"),
             "project": self._env.get("OPENAI_PROJECT_ID"),
             "default_query": self._query,
             "max_retries": 0,
-            "timeout": openai.Timeout(timeout, connect=10),
+            "timeout": openai.Timeout(None, connect=10),
             "http_client": openai.DefaultAsyncHttpxClient(trust_env=self._trust_env),
         }
         if self._azure:

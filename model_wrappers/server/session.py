@@ -59,7 +59,8 @@ class Session:
     ) -> None:
         self._arguments, self._endpoint, self._dialect = arguments, endpoint, dialect
         self._reached = reached
-        self._client = endpoint.client(arguments.timeout)
+        self._client = endpoint.client()
+        self._deadlines: set[asyncio.Timeout] = set()
         self._stopped = asyncio.Event()
         self._resume_at = self._succeeded_at = self._warned_at = float("-inf")
 
@@ -86,7 +87,7 @@ class Session:
                 reply = read_reply(response.body, n, job.settings.until)
                 if reply.samples:
                     self._dialect.accept(fields, job.settings, reply.choices)
-                    self._succeeded_at = time.monotonic()
+                    self._note_progress()
                     return {
                         numbers[place]: sample._replace(text=self._endpoint.scrub(sample.text))
                         for place, sample in reply.samples.items()
@@ -113,17 +114,31 @@ class Session:
 
     async def _post(self, messages: Any, fields: Mapping[str, Any]) -> Response:
         """Make one attempt. The client's exceptions hold the URL and the key, so they end here."""
+        deadline = asyncio.timeout(self._arguments.timeout)
         try:
-            raw = await self._client.chat.completions.with_raw_response.create(
-                model=self._arguments.model, messages=messages, extra_body=fields
-            )
+            async with deadline:
+                self._deadlines.add(deadline)
+                raw = await self._client.chat.completions.with_raw_response.create(
+                    model=self._arguments.model, messages=messages, extra_body=fields
+                )
+        except TimeoutError:
+            return Response(_NO_RESPONSE, f"no reply for {self._arguments.timeout:g} s")
         except openai.APIStatusError as error:
             return Response(
                 error.status_code, error.response.text, asked_wait(error.response.headers)
             )
         except openai.APIConnectionError as error:
             return Response(_NO_RESPONSE, f"{error} {error.__cause__ or ''}")
+        finally:
+            self._deadlines.discard(deadline)
         return Response(raw.status_code, raw.text)
+
+    def _note_progress(self) -> None:
+        """Restart all timeouts: a slow server works through a queue, and a retry would go last."""
+        self._succeeded_at = time.monotonic()
+        for deadline in self._deadlines:
+            if not deadline.expired():
+                deadline.reschedule(asyncio.get_running_loop().time() + self._arguments.timeout)
 
     async def _back_off(self, job: Job, response: Response, attempts: int, waited: float) -> None:
         """Wait before the next attempt, or give up."""

@@ -125,6 +125,8 @@ def main(function: str, *ends: str) -> None:
     except Exception as error:
         traceback.print_exc()
         outbox.send(EttcError(f"vLLM failed with {_summary(error)} (its log is above)"))
+    finally:
+        signal.signal(signal.SIGTERM, signal.SIG_IGN)  # let the interpreter end in peace
 
 
 if __name__ == "__main__":

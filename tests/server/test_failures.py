@@ -109,6 +109,19 @@ def test_a_request_that_hangs_is_sent_again(server, connect, monkeypatch):
     assert len(server.requests) == 2
 
 
+def test_a_request_does_not_time_out_in_a_queue_that_moves(server, connect, monkeypatch):
+    monkeypatch.setattr(arguments, "LEAST_TIMEOUT_S", 1.5)
+    one_at_a_time = threading.Lock()
+
+    def queue(_):
+        with one_at_a_time:
+            time.sleep(0.1)
+
+    server.fault = queue
+    assert by_seed(connect().draw(jobs(22))) == expected(22)
+    assert len(server.requests) == 22
+
+
 def test_samples_in_flight_arrive_before_the_error(server, connect):
     def fault(body):
         if body["seed"] == 100:

@@ -80,6 +80,7 @@ def test_a_stand_in_key_leaves_samples_alone(server, connect, key):
         {"api_key": f"“{SECRET}”"},
         {"base_url": f"me:{SECRET}@127.0.0.1/v1"},
         {"base_url": f"http://127.0.0.1:{SECRET}/v1"},
+        {"base_url": f"http://127.0.0.1:80/{SECRET}@127.0.0.1/v1"},
         {"apikey": SECRET},
     ],
 )

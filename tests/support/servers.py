@@ -21,6 +21,7 @@ import psutil
 import pytest
 from huggingface_hub import snapshot_download
 from PIL import Image, ImageDraw
+from pyarrow import parquet
 
 from ettc_lmms.model_wrappers.vllm_engine.installation import installed
 from ettc_lmms.sampling.jobs import Job, Prompt
@@ -179,6 +180,15 @@ def picture_job(numbers=range(16), seed=1000, question=None, **settings):
     image.save(file := io.BytesIO(), "PNG")
     prompt = Prompt((file.getvalue(), question or "Describe the shape and its colour."))
     return Job(f"question {seed}", prompt, Settings(**settings), seed, tuple(numbers))
+
+
+def tqa_job(shared):
+    """The first TQA question in the shared data, asked so that the model writes a sentence."""
+    (file,) = (shared / "benchmarks" / "tqa").rglob("*.parquet")
+    row = parquet.read_table(file).to_pylist()[0]
+    text = f"{row['question']}\nOptions: {', '.join(row['options'])}\nExplain your reasoning."
+    prompt = Prompt((row["image"]["bytes"], text))
+    return Job("TQA's first question", prompt, Settings(max_new_tokens=16), 0, tuple(range(16)))
 
 
 def small_smol(folder):
