@@ -40,7 +40,7 @@ def extract(response: str, options: Sequence[str], *, lettered: bool = True) -> 
     if not isinstance(response, str):
         raise EttcError(f"a response must be text, not {type(response).__name__}")
     prepared = prepare(texts_of(options), lettered)
-    for tail in _tails(_after_reasoning(response)):
+    for tail in _tails(after_reasoning(response)):
         text = mark(tail, prepared)
         if statement := last_statement(text):
             index = _reconsidered(text, *statement)
@@ -50,7 +50,8 @@ def extract(response: str, options: Sequence[str], *, lettered: bool = True) -> 
     return None if index == NOWHERE else index
 
 
-def _after_reasoning(response: str) -> str:
+def after_reasoning(response: str) -> str:
+    """Return what follows a reply's reasoning block: nothing, if the block is never closed."""
     for opening, closing in _REASONING_TAGS:
         if closing[0] in response:
             response = response.rpartition(closing)[2]
