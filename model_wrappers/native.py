@@ -104,12 +104,7 @@ class NativeBackend:
     def _draw(self, jobs: Iterable[Job]) -> Generator[Drawn, None, None]:
         requests = map(self._chat.request, jobs)
         requests_checked = chain([next(requests)], requests)  # the first, before the model loads
-        model = self._load(
-            self._auto_class,
-            dtype=self._dtype,
-            device_map=self._device_map or self._placement(),
-            attn_implementation=self._attention,
-        )
+        model = self._model()
         eos = {
             *_ids(model.generation_config.eos_token_id),
             *_ids(self._chat.tokenizer.eos_token_id),
@@ -120,6 +115,18 @@ class NativeBackend:
         )
         with closing(engine.generate(model, ready, max_rows=self._batch_size)) as samples:
             yield from map(self._chat.drawn, samples)
+
+    def _model(self) -> Any:
+        model, report = self._load(
+            self._auto_class,
+            dtype=self._dtype,
+            device_map=self._device_map or self._placement(),
+            attn_implementation=self._attention,
+            output_loading_info=True,
+        )
+        if missing := sorted(report["missing_keys"]):  # transformers has made them up at random
+            raise EttcError(f"{self._name} lacks {len(missing)} weights, such as {missing[0]}")
+        return model
 
     def _load(self, auto_class: Any, **options: Any) -> Any:
         try:
@@ -186,7 +193,7 @@ class _Chat:
                 return_dict=True,
                 return_tensors="pt",
             )
-        except (OSError, TemplateError, ValueError) as error:
+        except (EttcError, TemplateError, ValueError) as error:
             raise EttcError(f"{self._name} cannot read {job.label}: {error}") from error
         prompt = inputs["input_ids"][0]
         if len(prompt) >= self._context:

@@ -14,7 +14,6 @@ from .memory import free_bytes
 from .stock import replaced
 
 _TILE_ATTENTION = "ettc_tiles"
-_TILED_TOWERS = {"idefics3_vision", "smolvlm_vision"}
 _sdpa = AttentionInterface()["sdpa"]
 
 
@@ -26,14 +25,11 @@ def has_fast_bfloat16() -> bool:
 @contextmanager
 def tuned_for_cpu(model: Any) -> Generator[None, None, None]:
     """Swap the faster kernels in, where they apply, for the length of a `with` block."""
-    with ExitStack() as stack:
+    with ExitStack() as undo:
         if is_tested(model) and _suits_onednn(model):
-            for module in _worth_packing(model):
-                module.forward = partial(_linear, _pack(module.weight), module.bias)
-                stack.callback(delattr, module, "forward")
-            tower = getattr(model.config, "vision_config", None)
-            if tower and tower.model_type in _TILED_TOWERS and tower._attn_implementation == "sdpa":
-                stack.enter_context(replaced(tower, "_attn_implementation", _TILE_ATTENTION))
+            _pack_linear_layers(model, undo)
+            if model.config.model_type in ("idefics3", "smolvlm"):
+                _tune_tower(model.base_model.vision_model, undo)
         yield
 
 
@@ -46,20 +42,43 @@ def _suits_onednn(model: Any) -> bool:
     )
 
 
-def _worth_packing(model: Any) -> list[Any]:
-    """Return the ordinary linear layers, if there is ample room for a second copy of them."""
+class _PackedLinear:
+    """A linear layer's weight laid out once as oneDNN wants it, not anew at every call."""
+
+    def __init__(self, layer: nn.Linear) -> None:
+        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 128)
+        self._bias = layer.bias
+
+    def __call__(self, inputs: Tensor, then: str = "none", variant: str = "") -> Any:
+        linear = torch.ops.mkldnn._linear_pointwise
+        return linear(inputs, self._weight, self._bias, then, [], variant)
+
+
+def _pack_linear_layers(model: Any, undo: ExitStack) -> None:
+    """Pack the ordinary linear layers, if there is ample room for a second copy of them."""
     layers = [m for m in model.modules() if type(m) is nn.Linear and "forward" not in vars(m)]
-    size = sum(layer.weight.nbytes for layer in layers)
-    return layers if 4 * size < free_bytes(model.device) else []
+    if 4 * sum(layer.weight.nbytes for layer in layers) < free_bytes(model.device):
+        for layer in layers:
+            _override(layer, _PackedLinear(layer), undo)
 
 
-def _pack(weight: Tensor) -> Any:
-    """Lay a weight out as oneDNN wants it, which `F.linear` does anew at every call."""
-    return torch.ops.mkldnn._reorder_linear_weight(weight.detach(), 128)
+def _tune_tower(tower: Any, undo: ExitStack) -> None:
+    """Speed up attention and GELU, which otherwise take half of the time of SmolVLM's tower."""
+    if tower.config._attn_implementation == "sdpa":
+        undo.enter_context(replaced(tower.config, "_attn_implementation", _TILE_ATTENTION))
+    for mlp in (layer.mlp for layer in tower.encoder.layers):
+        packed = isinstance(mlp.fc1.forward, _PackedLinear)
+        if packed and tower.config.hidden_act == "gelu_pytorch_tanh":
+            _override(mlp, partial(_fused_mlp, mlp), undo)
 
 
-def _linear(weight: Tensor, bias: Tensor | None, inputs: Tensor) -> Any:
-    return torch.ops.mkldnn._linear_pointwise(inputs, weight, bias, "none", [], "")
+def _override(module: Any, forward: Any, undo: ExitStack) -> None:
+    module.forward = forward
+    undo.callback(delattr, module, "forward")
+
+
+def _fused_mlp(mlp: Any, inputs: Tensor) -> Any:
+    return mlp.fc2(mlp.fc1(inputs, "gelu", "tanh"))
 
 
 def _attend_within_tiles(

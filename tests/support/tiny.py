@@ -2,6 +2,7 @@
 
 import copy
 
+import tokenizers
 import torch
 import transformers as tf
 
@@ -169,3 +170,32 @@ def _pictures(kind, count, random):
         }
     batch = (1, count) if kind in ("idefics3", "smolvlm") else (count,)
     return marks(4), {"pixel_values": pixels(*batch, 3, 16, 16)}
+
+
+CHAT_TEMPLATE = (
+    "{% for turn in messages %}{{ turn.role }}:{% if turn.content is string %}{{ turn.content }}"
+    "{% else %}{% for part in turn.content %}"
+    "{{ part.text if part.type == 'text' else '<|vision_start|><|image_pad|><|vision_end|>' }}"
+    "{% endfor %}{% endif %}<eos>{% endfor %}assistant:"
+)
+
+
+def checkpoint(folder, kind="qwen3", template=CHAT_TEMPLATE, **changes):
+    """Save a text model or Qwen2.5-VL with a tokenizer of single characters; return the path."""
+    first = ["<pad>", "<bos>", "<eos>", "<think>", "</think>"]
+    last = ["<|image_pad|>", "<|video_pad|>", "<|vision_start|>", "<|vision_end|>"]
+    letters = ["\n", *map(chr, range(32, 127)), *map(chr, range(0x3B1, 0x3C0))]
+    vocabulary = {token: number for number, token in enumerate(first + letters + last)}
+    characters = tokenizers.Tokenizer(tokenizers.models.BPE(vocabulary, [], unk_token="?"))
+    characters.decoder = tokenizers.decoders.Fuse()
+    characters.add_special_tokens(first + last)
+    processor = tf.PreTrainedTokenizerFast(
+        tokenizer_object=characters, pad_token="<pad>", eos_token="<eos>", chat_template=template
+    )
+    if kind == "qwen2_5_vl":
+        pictures = tf.Qwen2VLImageProcessor(patch_size=4)
+        videos = tf.Qwen2VLVideoProcessor(patch_size=4)
+        processor = tf.Qwen2_5_VLProcessor(pictures, processor, videos, chat_template=template)
+    processor.save_pretrained(folder)
+    model(kind, **changes).save_pretrained(folder)
+    return str(folder)
