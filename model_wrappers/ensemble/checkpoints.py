@@ -19,7 +19,7 @@ _FOR_BOTH = ("dtype", "revision", "trust_remote_code")
 _PRESET_CONTEXT = 32768
 """Holds Qwen's largest picture. The models' own 128k would need a cache that often does not fit."""
 _WEIGHTS_SHARE = 0.7
-"""Of a GPU's memory. vLLM takes 0.9, and the rest of that is activations and the cache."""
+"""Of a GPU's memory. vLLM is given 0.8, and the rest of that is activations and the cache."""
 
 
 class Options:
