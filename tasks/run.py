@@ -65,10 +65,12 @@ def evaluate(original: Callable[..., Any], lm: Any, task_dict: Any, **options: A
     ensemble = getattr(lm, "fills_sheets", False)
     if ensemble:
         options["response_cache"] = None  # the store does its job
+        others = [task for task in every_task if task not in tasks]
+        lm.adopt(others, _overrides(call), _asks_for_one_sample(call))
     elif tasks:
         options["response_cache"] = _dispatcher(lm, call, options.get("response_cache"))
-    if tasks and _asks_for_one_sample(call):
-        for task in tasks:
+    if (tasks or ensemble) and _asks_for_one_sample(call):
+        for task in every_task if ensemble else tasks:
             task.set_config("repeats", 1)
     # The harness would take the fraction of the first task's size, and use that count for all.
     if tasks == every_task and 0 < (options.get("limit") or 0) < 1:
@@ -78,8 +80,8 @@ def evaluate(original: Callable[..., Any], lm: Any, task_dict: Any, **options: A
 
     results = original(lm=lm, task_dict=task_dict, **options)
 
-    if results is not None and tasks:
-        _conclude(tasks, results, call)
+    if results is not None and (tasks or ensemble):
+        _conclude(tasks, lm.adopted() if ensemble else {}, results, call)
     if results is not None and ensemble:
         # The command line has yet to write its files; until then the run is not finished.
         if call.get("cli_args"):
@@ -104,12 +106,15 @@ def _rehearse(names: list[str], call: Mapping[str, Any]) -> None:
     limit = max(call.get("limit") or 0, 0)
     for task in leaves(call["task_manager"].load_task_or_group(names)):
         if isinstance(task, EttcTask):
-            overrides = utils.simple_parse_args_string(call.get("gen_kwargs") or "")
-            task.set_config("generation_kwargs", overrides)
+            task.set_config("generation_kwargs", _overrides(call))
             if _asks_for_one_sample(call):
                 task.set_config("repeats", 1)
             task.fraction = limit if limit < 1 else None
             task.build_all_requests(limit=int(limit), offset=call.get("offset", 0))
+
+
+def _overrides(call: Mapping[str, Any]) -> dict[str, Any]:
+    return dict(utils.simple_parse_args_string(call.get("gen_kwargs") or ""))
 
 
 def _asks_for_one_sample(call: Mapping[str, Any]) -> bool:
@@ -133,8 +138,10 @@ def _dispatcher(lm: Any, call: Mapping[str, Any], cache: Any) -> Dispatcher:
     return Dispatcher(member_name(model_args, model), about, cache)
 
 
-def _conclude(tasks: list[EttcTask], results: dict[str, Any], call: Mapping[str, Any]) -> None:
-    results["ettc"] = {task.task_name: saving.header(task) for task in tasks}
+def _conclude(
+    tasks: list[EttcTask], others: dict[str, Any], results: dict[str, Any], call: Mapping[str, Any]
+) -> None:
+    results["ettc"] = {task.task_name: saving.header(task) for task in tasks} | others
     tracker = call.get("evaluation_tracker")
     for task in tasks:
         results["n-samples"][task.task_name]["effective"] = len(task.answered)

@@ -13,22 +13,23 @@ from ettc_lmms.sampling.jobs import Backend
 from ettc_lmms.sampling.names import member_name
 
 from .. import server, vllm_engine
-from ..stock import StockBackend
 from .checkpoints import Options
 from .configs import Config, read_configs
 from .presets import PRESETS, Checkpoint
+from .verbatim import VerbatimBackend
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
 
 
 @dataclass(frozen=True)
 class Member:
-    """A named back end, with its config's own `gen_kwargs` and system prompt."""
+    """A named back end, with its config's own `gen_kwargs`, system prompt and `model`."""
 
     name: str
     backend: Backend
     gen_kwargs: Mapping[str, Any] = field(default_factory=dict)
     system: str = ""
+    wrapper: str | None = None
 
 
 def resolve(model_args: Mapping[str, Any], device: str | None, rows: int | None) -> list[Member]:
@@ -84,7 +85,8 @@ def _from_file(
             inside = (*within, path.resolve())
             members = list(_members(config.model_args, device or config.device, rows, inside))
         else:
-            members = [Member(member_name(config.model_args, path.stem), _backend(config, device))]
+            name = member_name(config.model_args, path.stem)
+            members = [Member(name, _backend(config, device), wrapper=config.model)]
         for member in members:
             gen_kwargs = {**member.gen_kwargs, **config.gen_kwargs}
             system = config.system_instruction or member.system
@@ -97,7 +99,7 @@ def _backend(config: Config, device: str | None) -> Backend:
         return server.ServerBackend(config.model_args, env)
     if config.model in vllm_engine.HARNESS_MODELS:
         return vllm_engine.VllmBackend(config.model_args, env)
-    return StockBackend(
+    return VerbatimBackend(
         config.model,
         config.model_args,
         force_simple=config.force_simple,

@@ -15,6 +15,7 @@ from loguru import logger
 from ettc_lmms.errors import EttcError, blaming
 from ettc_lmms.sampling.settings import SAMPLES
 from ettc_lmms.sampling.sheet import SHEET, Sheet, is_padding
+from ettc_lmms.selection import require_rule
 from ettc_lmms.store.files import store_root
 from ettc_lmms.store.keys import prompt_key
 from ettc_lmms.store.shelf import Retirement
@@ -31,6 +32,7 @@ class Ensemble(lmms):
         batch_size: The most questions in a batch of our transformers back end. The harness's
             default, the integer 1, and "auto" size the batch to the memory.
         store: False keeps no samples.
+        rule: Selects the response for a task that expects one model.
         model_args: `pretrained` or `members`, and the arguments of their back ends.
     """
 
@@ -43,15 +45,19 @@ class Ensemble(lmms):
         max_batch_size: int | None = None,
         device: str | None = None,
         store: bool = True,
+        rule: str = "ettc",
         **model_args: Any,
     ) -> None:
         super().__init__()
         if not isinstance(store, bool):
             raise EttcError("store must be true or false; ETTC_STORE moves the store")
+        self.rule = require_rule(rule)
         self.members = resolve(model_args, device, _rows(batch_size, max_batch_size))
         self._keeps = store
         self._seed = torch.initial_seed()  # the harness has just set it from --seed
         self._retirements: list[Retirement] = []
+        self._typed: tuple[Mapping[str, Any], bool] = {}, False
+        self._tallies: list[dict[str, Any]] = []
 
     @property
     def device(self) -> torch.device:
@@ -59,31 +65,49 @@ class Ensemble(lmms):
         on_gpu = torch.distributed.is_initialized() and "nccl" in torch.distributed.get_backend()
         return torch.device(f"cuda:{os.environ.get('LOCAL_RANK', 0)}" if on_gpu else "cpu")
 
+    def adopt(self, tasks: Sequence[Any], overrides: Mapping[str, Any], one_sample: bool) -> None:
+        """Take the run's tasks that are not ours, its `--gen_kwargs` and any `--repeats 1`."""
+        self._typed = overrides, one_sample
+        self._tallies = []
+        wrappers = {member.wrapper for member in self.members}
+        for task in tasks:
+            foreign.adopt(task, self.members[0].wrapper if len(wrappers) == 1 else None)
+
+    def adopted(self) -> dict[str, Any]:
+        """Describe how each of those tasks was answered."""
+        return foreign.totals(self._tallies)
+
+    def fill(self, sheets: Mapping[Sheet, str]) -> None:
+        """Have every member fill in every sheet, given with the key of its prompt."""
+        with nullcontext(store_root()) if self._keeps else tempfile.TemporaryDirectory() as store:
+            self._fill(sheets, Path(store))
+
     def generate_until(self, requests: Sequence[Any]) -> list[str | list[str]]:
-        """Answer each of a question's repeats with that sample of every member."""
+        """Answer each of a question's repeats: with that sample of every member, or the choice."""
         # The harness repeats a request by listing the same object several times.
         distinct = {id(request): request for request in requests if not is_padding(request)}
-        sheets = {key: self._sheet(request) for key, request in distinct.items()}
-        with nullcontext(store_root()) if self._keeps else tempfile.TemporaryDirectory() as store:
-            self._fill(
-                {sheet: prompt_key(sheet.prompt()) for sheet in sheets.values()}, Path(store)
-            )
-        repeats = {
-            key: zip(*(entry.samples for entry in sheet.entries.values()), strict=True)
-            for key, sheet in sheets.items()
+        ours = {key: r.metadata[SHEET] for key, r in distinct.items() if SHEET in r.metadata}
+        others = {
+            key: foreign.Question(request, self.task_dict[request.task_name], *self._typed)
+            for key, request in distinct.items()
+            if key not in ours
         }
-        texts = (
-            [""] if is_padding(request) else [sample.text for sample in next(repeats[id(request)])]
-            for request in requests
+        self.fill(
+            {sheet: prompt_key(sheet.prompt()) for sheet in ours.values()}
+            | {question.sheet: question.key for question in others.values()}
         )
-        return [each[0] if len(each) == 1 else each for each in texts]
+        self._tallies += [question.tally(self.rule) for question in others.values()]
+        repeats = {key: iter(foreign.by_repeat(sheet)) for key, sheet in ours.items()}
+        repeats |= {key: iter(question.responses(self.rule)) for key, question in others.items()}
+        return ["" if is_padding(request) else next(repeats[id(request)]) for request in requests]
 
     def clean(self) -> None:
-        """Tell rank 0 what all ranks will retire. The harness calls this on every rank."""
+        """Tell rank 0 what all ranks drew and will retire. The harness calls this on every rank."""
         if self.world_size > 1:
             gathered: list[Any] = [None] * self.world_size
-            torch.distributed.all_gather_object(gathered, self._retirements)
-            self._retirements = [order for orders in gathered for order in orders]
+            torch.distributed.all_gather_object(gathered, (self._retirements, self._tallies))
+            self._retirements = [order for orders, _ in gathered for order in orders]
+            self._tallies = [tally for _, tallies in gathered for tally in tallies]
 
     def finish(self) -> None:
         """Once the results are safe, retire the samples of members whose weights may change."""
@@ -92,22 +116,11 @@ class Ensemble(lmms):
 
     def loglikelihood(self, requests: Sequence[Any]) -> NoReturn:
         """Refuse: there is nothing to sample."""
-        raise EttcError(f"{requests[0].task_name} asks for likelihoods, which cannot be sampled")
+        raise foreign.refusal(requests[0].task_name, "loglikelihood")
 
     def generate_until_multi_round(self, requests: Sequence[Any]) -> NoReturn:
         """Refuse: each sample would need a conversation of its own."""
-        raise EttcError(f"{requests[0].task_name} has several rounds, and --model ettc samples one")
-
-    def _sheet(self, request: Any) -> Sheet:
-        if SHEET in request.metadata:
-            sheet: Sheet = request.metadata[SHEET]
-            return sheet
-        if len(self.members) > 1 and not foreign.reads_ensembles(request):
-            raise EttcError(
-                f"{request.task_name} would score only the first member: begin each of its filter "
-                "chains with ettc_extract or an ettc voting filter"
-            )
-        return foreign.sheet_for(request, self.task_dict)
+        raise foreign.refusal(requests[0].task_name, "generate_until_multi_round")
 
     def _fill(self, sheets: Mapping[Sheet, str], store: Path) -> None:
         drawings = []
