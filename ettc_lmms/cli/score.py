@@ -1,6 +1,7 @@
 """`ettc score`: the paper's tables from finished runs."""
 
 import argparse
+import gc
 import sys
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
@@ -76,6 +77,7 @@ def results_of(args: argparse.Namespace) -> "Results":
     from ettc_lmms.runs import Hints, read
     from ettc_lmms.tables.results import Results
 
+    gc.set_threshold(200_000)  # reading makes many lists and no cycles; collecting took a third
     experiments = read(
         args.runs,
         tasks=args.tasks,

@@ -21,8 +21,10 @@ def open_source(path: Path, hints: Hints) -> Source:
     start = next(filter(str.strip, text_lines(path, hints.encoding)), None)
     if start is None:
         raise fault(path, 1, "the file is empty")
-    if not start.lstrip().startswith(("{", "[")) and not {".json", ".jsonl"} & {*path.suffixes}:
+    if not start.lstrip().startswith("{") and not {".json", ".jsonl"} & {*path.suffixes}:
         return plain.source(path, hints, csv_rows)
+    if start.lstrip().startswith("[") or start.strip() == "{":
+        raise fault(path, 1, "this is one JSON document; JSON lines hold one whole object a line")
     _, first = next(json_lines(path, hints.encoding))
     for reader in _JSON_LINES:
         if reader.recognises(path, first):

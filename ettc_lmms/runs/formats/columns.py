@@ -26,6 +26,7 @@ _NAMES = {
 }
 _ROLES = {name: role for role, names in _NAMES.items() for name in names}
 _OPTION = re.compile(r"(?:(?:option|choice)_?)?([a-z])|(?:option|choice)_?(\d\d?)")
+_COUNTS = {"": 0} | {f"{count}{end}": count for count in range(2, 27) for end in ("", ".0")}
 _NEEDED = {
     ("question", "id"): "'question' or 'id'",
     ("member",): "'member'",
@@ -38,7 +39,7 @@ _NEEDED = {
 def role(heading: str) -> str | None:
     """Return what a column holds, or None if it is not ours. Options sort in their order."""
     name = re.sub(r"[\W_]+", "_", heading.lower()).strip("_")
-    if option := _OPTION.fullmatch(name):
+    if name not in _ROLES and (option := _OPTION.fullmatch(name)):
         return f"option {int(option[2]) if option[2] else ord(option[1]) - ord('a'):02}"
     return _ROLES.get(name)
 
@@ -64,7 +65,8 @@ def listed(cell: str) -> Options:
     """Read a JSON or Python list. An empty cell is an open question's."""
     try:
         items = json.loads(cell or "[]", parse_float=str, parse_constant=str)
-        items = [item if item is not None else "" for item in items] if cell[:1] == "[" else items
+        if isinstance(items, list):
+            items = ["" if item is None else item for item in items]
     except (ValueError, RecursionError):
         try:
             with warnings.catch_warnings(action="ignore"):  # of escapes such as '\pi'
@@ -74,6 +76,13 @@ def listed(cell: str) -> Options:
     if not isinstance(items, list | tuple):
         raise ValueError(f'options must be a list such as ["12", "15"], not {cell[:60]!r}')
     return unpadded(list(map(str, items)))
+
+
+def question_id(cell: str) -> str:
+    """Undo what pandas does to whole numbers, and refuse what a spreadsheet does to long ones."""
+    if re.fullmatch(r"\d(\.\d+)?E\+\d+", cell):
+        raise ValueError(f"the id {cell} was rounded by a spreadsheet; format its column as text")
+    return cell.removesuffix(".0") if cell.removesuffix(".0").isdecimal() else cell
 
 
 def lettered(cell: str) -> Options:
@@ -93,6 +102,3 @@ def unpadded(cells: Sequence[str]) -> Options:
     if len(options) == 1 or len(options) > len(ascii_uppercase):
         raise ValueError(f"a question needs 2 to 26 options, not {len(options)}: {options[:3]}")
     return tuple(options)
-
-
-_COUNTS = {"": 0} | {f"{count}{end}": count for count in range(2, 27) for end in ("", ".0")}

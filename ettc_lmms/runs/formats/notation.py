@@ -4,6 +4,7 @@ import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from functools import cached_property, lru_cache
+from unicodedata import normalize
 
 Options = tuple[str, ...]
 
@@ -75,4 +76,8 @@ def _meanings(cell: str, options: Options) -> dict[str, int]:
 
 def _loose(text: str) -> str | float:
     """Ignore what a spreadsheet changes: `True` becomes `TRUE`, and `0.50` becomes `0.5`."""
-    return float(text) if _NUMBER.fullmatch(text) else text.casefold()
+    return (
+        float(text)
+        if _NUMBER.fullmatch(text)
+        else " ".join(normalize("NFC", text).casefold().split())
+    )

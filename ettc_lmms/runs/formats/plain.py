@@ -5,6 +5,7 @@ from functools import partial
 from operator import itemgetter
 from pathlib import Path
 from typing import NamedTuple
+from unicodedata import normalize
 
 from ettc_lmms.extraction import extract
 from ettc_lmms.runs.formats import columns
@@ -46,19 +47,15 @@ class _Table:
         self.answers = Notation("answer", hints.answer_as, partial(self._column, "answer"))
 
     def parts(self) -> Iterator[Part]:
+        spellings: dict[str, str] = {}
         numbers: dict[tuple[str, str, str], set[str]] = {}
         for line, shared, rows in self._gathered():
+            task, member = shared.get("task", ""), shared["member"]
             try:
-                task = shared.get("task", "")
                 record = self._record(task, shared, rows)
-                seen = numbers.setdefault((task, record.id, shared["member"]), set())
-                for number in filter(None, self._cells("sample", rows)):
-                    if number in seen:
-                        raise ValueError(
-                            f"sample {number} of {shared['member']!r} on question {record.id!r} "
-                            "is in the file twice"
-                        )
-                    seen.add(number)
+                _require_one_spelling(member, spellings)
+                if cells := self._cells("sample", rows):
+                    _require_new(cells, numbers.setdefault((task, record.id, member), set()))
             except ValueError as error:
                 raise fault(self.path, line, error) from None
             yield Part(line, task, record)
@@ -78,7 +75,7 @@ class _Table:
         if gold is None:
             raise ValueError(f"gold {shared['gold']!r} is not one of the options {list(options)}")
         record = Record(
-            id=shared[key],
+            id=columns.question_id(shared[key]),
             question=shared.get("question", "") if key == "id" else "",
             options=options,
             gold=gold,
@@ -119,10 +116,14 @@ class _Table:
                 if size > _BATCH:
                     yield from batch.values()
                     batch, size = {}, 0
-                batch[key] = _Gathered(line, dict(zip(names, map(str.strip, key), strict=True)), [])
+                batch[key] = _Gathered(line, dict(zip(names, map(_tidy, key), strict=True)), [])
             batch[key].rows.append(cells)
             size += len(cells[text]) + 100 * len(cells)
         yield from batch.values()
+
+
+def _tidy(cell: str) -> str:
+    return normalize("NFC", cell.strip())
 
 
 def _options(shared: dict[str, str]) -> Options:
@@ -130,3 +131,19 @@ def _options(shared: dict[str, str]) -> Options:
         return columns.listed(shared["options"])
     cells = [cell for name, cell in shared.items() if name.startswith("option ")]
     return columns.unpadded(cells) if cells else columns.lettered(shared["n_options"])
+
+
+def _require_one_spelling(member: str, spellings: dict[str, str]) -> None:
+    """A slip in one row would otherwise become a member whose one sample has no entropy."""
+    other = spellings.setdefault(normalize("NFKC", member).casefold().rstrip("."), member)
+    if other != member:
+        raise ValueError(
+            f"are {other!r} and {member!r} one member? Spell them alike, or rename one"
+        )
+
+
+def _require_new(numbers: list[str], seen: set[str]) -> None:
+    for number in filter(None, numbers):
+        if number in seen:
+            raise ValueError(f"this member's sample {number} of this question is in the file twice")
+        seen.add(number)

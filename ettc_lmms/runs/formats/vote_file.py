@@ -27,7 +27,7 @@ def source(path: Path, hints: Hints) -> Source:
 def _record(row: Mapping[str, Any]) -> Record:
     id = str(field(row, "id", str, int))
     gold = str(field(row, "gold", str, int, float)).strip()
-    count = field(row, "n_options", int, NoneType)
+    count = field(row, "n_options", int, float, NoneType)
     votes = field(row, "votes", dict)
     texts = {
         member: ["" if vote is None else str(vote).strip() for vote in field(votes, member, list)]
@@ -37,9 +37,9 @@ def _record(row: Mapping[str, Any]) -> Record:
         replies = {member: replies_of(cast) for member, cast in texts.items()}
         answers = {member: [text or None for text in cast] for member, cast in texts.items()}
         return OpenRecord.of(Record(id, "", (), 0, replies), gold, answers)
-    if not 1 <= count <= len(ascii_uppercase):
+    if count not in range(1, len(ascii_uppercase) + 1):
         raise ValueError(f"n_options must be 1 to 26, or null for an open question, not {count}")
-    letters = ascii_uppercase[:count]
+    letters = ascii_uppercase[: int(count)]
     codes = {letter: index for index, letter in enumerate(letters)}
     if strays := set().union(*texts.values()) - {"", *codes} | {gold} - {*codes}:
         raise ValueError(
