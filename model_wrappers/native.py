@@ -163,11 +163,11 @@ class _Chat:
             raise EttcError(f"{name} has no chat template: use its instruction-tuned version")
         self.tokenizer = getattr(processor, "tokenizer", processor)
         self._name, self._processor, self._max_side = name, processor, max_side
-        self._pictures: Any = getattr(processor, "image_processor", None)
+        self._pictures = getattr(processor, "image_processor", None)
         self._context = getattr(config.get_text_config(), "max_position_embeddings", sys.maxsize)
         if max_side and hasattr(self._pictures, "max_image_size"):
             # SmolVLM scales every image, up or down, to this size, and then cuts it into tiles.
-            self._pictures.size.longest_edge, self._max_side = max_side, None
+            processor.image_processor.size.longest_edge, self._max_side = max_side, None
         marks = getattr(processor, "all_special_multimodal_tokens", ())
         self._hidden = {
             number: token.content

@@ -28,8 +28,8 @@ class Scheduler:
     """Keeps a batch full, from requests of one kind.
 
     Memory is counted in cached tokens. Each sample is promised room for `horizon` tokens, and
-    takes it only as it grows. If replies outgrow the memory, the newest group starts over later,
-    which its seeds make harmless, and the horizon moves out.
+    takes it only as it grows. If replies outgrow the memory, the horizon doubles and the newest
+    groups start over later, which their seeds make harmless.
     """
 
     def __init__(self, model: Any, max_rows: int | None) -> None:
@@ -96,9 +96,11 @@ class Scheduler:
             yield from self._advance([group], prefix.logits)
 
     def _step(self) -> list[Finished]:
-        while self._rows() > 1 and self._promised() > self.capacity:
-            self.horizon = max(self.horizon, 2 * self.running[0].length)
-            self._start_over(self.running[-1])
+        longest = max((group.length for group in self.running), default=0)
+        if longest > self.horizon and self._promised() > self.capacity:
+            self.horizon = 2 * longest
+            while self._rows() > 1 and self._promised() > self.capacity:
+                self._start_over(self.running[-1])
         if not self.running:
             return []
         try:

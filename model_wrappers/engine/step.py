@@ -8,6 +8,8 @@ import torch
 from torch import Tensor
 from transformers import AttentionInterface, DynamicCache
 
+from ettc_lmms.errors import EttcError
+
 from .group import Group
 from .kernels import Kernel, best_kernel
 from .stock import replaced
@@ -25,15 +27,18 @@ def step(model: Any, groups: Sequence[Group]) -> Tensor:
         (group.prefix.position + group.length).repeat_interleave(len(group.rows), -2)
         for group in groups
     ]
+    batch = _Groups(groups)
     with replaced(model.config.get_text_config(), "_attn_implementation", _ATTENTION):
         logits: Tensor = model(
             input_ids=tokens.to(model.device),
             position_ids=torch.cat(positions, -2).to(model.device),
             cache=_cross_attention_marks(model, groups[0]),
             use_cache=False,
-            ettc_groups=_Groups(groups),
+            ettc_groups=batch,
             return_dict=True,
         ).logits
+    if batch.attended != groups[0].prefix.layers.keys():  # they saw no cache: the logits are wrong
+        raise EttcError(f"this {type(model).__name__}'s attention layers have been replaced")
     return logits[:, -1]
 
 
@@ -43,6 +48,7 @@ class _Groups:
     def __init__(self, groups: Sequence[Group]) -> None:
         self.groups = groups
         self.sizes = [len(group.rows) for group in groups]
+        self.attended: set[int] = set()
 
 
 def _cross_attention_marks(model: Any, group: Group) -> Any:
@@ -69,6 +75,7 @@ def _attend(
 ) -> tuple[Tensor, None]:
     """Attend to the shared prompt and to each row's own tokens apart, then weigh the two."""
     layer, (rows, heads, _one, size) = module.layer_idx, query.shape
+    ettc_groups.attended.add(layer)
     kernel = best_kernel(query.device, query.dtype, size)
     queries = query.reshape(rows, key.shape[1], -1, size)  # heads that share keys, as if tokens
     outputs, sums = _attend_to_prompts(kernel, queries, scaling, layer, ettc_groups)

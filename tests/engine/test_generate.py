@@ -1,5 +1,6 @@
 """What callers of `generate` rely on, on the shared path (qwen3) and the plain one (lfm2)."""
 
+from copy import copy
 from dataclasses import replace
 from functools import cache
 
@@ -232,6 +233,19 @@ def test_a_fused_kernel_is_used_only_if_it_agrees_with_the_definition(monkeypatc
         kernels, "_cpu", lambda q, k, v, scale: kernels.portable(q, k, v, 2 * scale)
     )
     assert choose(torch.device("cpu"), torch.bfloat16, 64) is kernels.portable
+
+
+def test_a_layer_that_bypasses_our_attention_is_an_error_not_a_sample():
+    model = tiny.model("qwen3")
+    model.model.layers[1].self_attn.config = copy(model.config)
+    with pytest.raises(EttcError, match="attention layers have been replaced"):
+        replies(model, [request()])
+
+
+def test_the_cuda_kernel_is_called_as_torch_declares_it():
+    queries, keys = (torch.empty(2, 3, tokens, 64, device="meta") for tokens in (7, 50))
+    outputs, sums = kernels._cuda(queries, keys, keys, 0.1)
+    assert (outputs.shape, sums.shape) == (queries.shape, queries.shape[:3])
 
 
 def test_a_model_with_its_own_generate():

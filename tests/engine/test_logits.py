@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 
+import accelerate
 import pytest
 import torch
 import transformers as tf
@@ -124,6 +125,18 @@ def test_replies_longer_than_a_cache_chunk_and_the_window(watch):
     request = Request(0, tiny.inputs("gemma3", 20, 2), Settings(max_new_tokens=70), range(3), ())
     samples = list(generate(model, [request]))
     assert watch.differences(model, [request], samples).max() < 1e-4
+
+
+@pytest.mark.parametrize("kind", ["gemma3", "llava", "mllama", "qwen2_5_vl", "qwen3"])
+def test_loaded_from_disk_under_the_hooks_of_a_device_map(kind, watch, tmp_path):
+    built = tiny.model(kind)
+    built.save_pretrained(tmp_path)
+    model = type(built).from_pretrained(tmp_path, attn_implementation="eager")
+    places = dict.fromkeys(dict(model.named_modules()), "cpu")
+    accelerate.hooks.attach_align_device_hook_on_blocks(model, places, offload=False)
+    requests = tiny_requests(kind)[:4]
+    samples = list(generate(model, requests))
+    assert watch.differences(model, requests, samples).max() < 1e-4
 
 
 def test_positions_that_depend_on_the_longest_row_are_not_batched(watch):
