@@ -13,9 +13,10 @@ from ettc_lmms.sampling.jobs import Drawn, Job
 from ettc_lmms.sampling.settings import Settings
 
 from ..native import _release_memory
-from . import fast, secrets
+from .fast import draw
 from .identity import describe
 from .requests import Doc
+from .secrets import find_secrets, redact
 from .surroundings import alone, discreet, environment, own_device
 
 
@@ -44,7 +45,7 @@ class StockBackend:
         self._name = model
         self._arguments = {"batch_size": batch_size or 1, "device": device, **model_args}
         self._env = {name: str(value) for name, value in env.items()}
-        self._secrets = secrets.find(model_args, self._env, os.environ)
+        self._secrets = find_secrets(model_args, self._env, os.environ)
         with environment(self._env), self._explained("cannot be used"):
             self._wrapper = _import(model, force_simple)
             self._identity = describe(self._wrapper, model_args, self._env, self._secrets)
@@ -69,7 +70,7 @@ class StockBackend:
                 lm = self._build()
             try:
                 with self._explained("failed"):
-                    yield from fast.draw(self._name, lm, map(Doc, jobs))
+                    yield from draw(self._name, lm, map(Doc, jobs))
             finally:
                 _free(lm)
 
@@ -87,7 +88,7 @@ class StockBackend:
         except Exception as error:
             cause = error if isinstance(error, EttcError) else f"{type(error).__name__}: {error}"
             told = [f"the {self._name} model {what}: {cause}", *getattr(error, "__notes__", ())]
-            raise EttcError(secrets.redact(", ".join(told), self._secrets)) from None
+            raise EttcError(redact(", ".join(told), self._secrets)) from None
 
 
 def _import(name: str, force_simple: bool) -> type:

@@ -13,7 +13,7 @@ from ettc_lmms.sampling.jobs import Drawn, Job
 from .. import engine
 from ..engine.architectures import is_tested
 from ..native import _OPEN_THOUGHT, _Asked, _Chat, _ids
-from . import one_by_one
+from .one_by_one import draw_one_by_one
 from .rehearsal import Script, rehearse
 from .requests import Doc
 
@@ -23,18 +23,18 @@ _PER_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_id
 def draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
     """Yield the samples that `docs` want: from the engine where that is safe, else one by one."""
     if not any(isinstance(held, GenerationMixin) for held in _modules(lm)):
-        yield from one_by_one.draw(lm, docs)
+        yield from draw_one_by_one(lm, docs)
         return
     first = next(docs)
     script = rehearse(lm, first)
     if isinstance(script, str):
         logger.info(f"The {name} wrapper {script}, so it gets one request a sample.")
-        yield from one_by_one.draw(lm, chain([first], docs))
+        yield from draw_one_by_one(lm, chain([first], docs))
         return
     rehearsed = chain([(first, script)], ((doc, rehearse(lm, doc)) for doc in docs))
     for model, alike in groupby(rehearsed, lambda pair: getattr(pair[1], "model", None)):
         if model is None:
-            yield from one_by_one.draw(lm, (doc for doc, _ in alike))
+            yield from draw_one_by_one(lm, (doc for doc, _ in alike))
         else:
             yield from _from_engine(model, alike)
 

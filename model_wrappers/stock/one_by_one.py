@@ -22,7 +22,7 @@ _WIDTHS = ("batch_size", "batch_size_per_gpu", "num_concurrent", "num_cpus", "nu
 """Where wrappers keep how many requests they serve at once."""
 
 
-def draw(lm: Any, docs: Iterable[Doc]) -> Iterator[Drawn]:
+def draw_one_by_one(lm: Any, docs: Iterable[Doc]) -> Iterator[Drawn]:
     """Yield the samples that `docs` want, a batch at a time."""
     widths = [getattr(lm, name, None) for name in _WIDTHS]
     width = max([1, *(value for value in widths if isinstance(value, int))])

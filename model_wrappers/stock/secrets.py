@@ -21,7 +21,7 @@ def is_secret(name: str) -> bool:
     return bool(_NAME.fullmatch(name))
 
 
-def find(*sources: Mapping[str, Any]) -> list[str]:
+def find_secrets(*sources: Mapping[str, Any]) -> list[str]:
     """Return the keys in `sources`, also those inside URLs and JSON, longest first."""
     found = set()
     for source in sources:

@@ -2,6 +2,7 @@
 
 import inspect
 import os
+from collections import deque
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from typing import Any
@@ -73,6 +74,10 @@ def discreet(wrapper: type, secrets: list[str]) -> Iterator[None]:
         for name in (gen_metrics.__name__, progress.__name__):
             logger.disable(name)
             stack.callback(logger.enable, name)
+        # Or the results would report the speed of rehearsals, which generate nothing.
+        stack.enter_context(
+            patch.object(gen_metrics, "_THROUGHPUT_METRICS_HISTORY", deque(maxlen=0))
+        )
         stack.enter_context(patch("loguru.logger._core.patcher", hide_keys))
         yield
 

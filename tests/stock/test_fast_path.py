@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 from lmms_eval.api.instance import Instance
 from lmms_eval.api.model import lmms
 from lmms_eval.models import get_model
+from lmms_eval.models.model_utils import gen_metrics
 from PIL import Image
 from torch import nn
 
@@ -209,10 +210,12 @@ def test_the_model_is_freed_even_when_closed_early(seen, checkpoint, taken):
     assert [model() for model in seen.models] == [None]
 
 
-def test_the_wrapper_prints_no_bars(seen, checkpoint, capfd):
+def test_the_wrapper_reports_no_bars_and_no_speed(seen, checkpoint, capfd):
+    gen_metrics.reset_logged_metrics()
     backend = StockBackend("qwen2_5_vl", QWEN | {"pretrained": checkpoint("qwen2_5_vl")})
     assert len(texts(backend, jobs(SAMPLED))) == 3
     assert "Model Responding" not in capfd.readouterr().err
+    assert not gen_metrics.summarize_logged_metrics()
 
 
 class Home(lmms):
