@@ -63,6 +63,12 @@ def by_members(
             yield subset.members, outcomes(subset, ties, supervised=False)
 
 
+def without(votes: Votes, member: str, ties: Ties = "hash") -> dict[str, Floats]:
+    """Return the outcomes of all members but one. Nothing is fitted."""
+    others = [m for m, name in enumerate(votes.members) if name != member]
+    return outcomes(votes.of_members(others), ties, supervised=False)
+
+
 def by_prompt(
     thought: Votes, direct: Votes, ties: Ties = "hash"
 ) -> dict[str, tuple[Floats, Floats]]:
