@@ -1,7 +1,7 @@
-"""Registration with lmms-eval, which has no entry point for tasks or filters.
+"""Registration with lmms-eval, lm-eval and VLMEvalKit, where they have no entry point for it.
 
 `ettc_lmms.pth` calls `install` at every Python start-up, so this module imports nothing heavy. It
-waits for the harness's modules to be imported, and hands each to the `extend` of one of ours.
+waits for a harness's modules to be imported, and hands each to the `extend` of one of ours.
 """
 
 import sys
@@ -17,6 +17,8 @@ _waiting = {
     "lmms_eval.evaluator": "ettc_lmms.tasks.evaluation",
     "lmms_eval.filters": "ettc_lmms.filters.registration",
     "lmms_eval.api.filter": "ettc_lmms.filters.alignment",
+    "lm_eval.filters": "ettc_lmms.filters.lm_eval",
+    "vlmeval.config": "ettc_lmms.model_wrappers.vlmevalkit.registration",
 }
 
 

@@ -28,11 +28,8 @@ def select(id: str, prompt: str, responses: Responses, rule: str = "ettc") -> st
 
     Of several, it is the most frequent, then the shortest, which a scorer is least likely to
     misread. Where no response has an answer, all are candidates. The order of members and samples
-    never matters.
-
-    Args:
-        id: Names the question, and settles ties between answers.
-        prompt: Answers are compared as the lettered options that it lists, or as open answers.
+    never matters: the question's `id` settles ties. Answers are compared as the lettered options
+    that `prompt` lists, or else as open answers.
     """
     candidates = [text for texts in responses.values() for text in texts]
     if len(set(candidates)) > 1:

@@ -1,1 +1,1 @@
-"""Filters for any lmms-eval task: extraction, voting and ETTC."""
+"""Filters for any lmms-eval or lm-eval task: extraction, voting and ETTC."""

@@ -20,6 +20,14 @@ class Docs:
     def __iter__(self) -> Iterator[Mapping[str, Any]]:
         return (self.split[doc_id] for doc_id in self.doc_ids)
 
+    def names(self) -> list[str]:
+        """Return the columns' names."""
+        return list(self.split.column_names)
+
+    def column(self, name: str) -> Sequence[Any]:
+        """Return one column, decoding no image."""
+        return list(self.split.select_columns(name)[list(self.doc_ids)][name])
+
 
 def extend(module: Any) -> None:
     """Extend `lmms_eval.api.filter`."""

@@ -81,6 +81,14 @@ class EttcFilter(_RuleFilter):
     rule = "ettc"
 
 
+FILTERS = {
+    "ettc_extract": ExtractFilter,
+    "ettc_voting": VotingFilter,
+    "ettc_pooled": PooledFilter,
+    "ettc_select": EttcFilter,
+}
+
+
 def _ballot(doc_id: int, samples: Any, options: Sequence[str] | None) -> tuple[Ballot, list[str]]:
     """Return a question's ballot, and the text for each answer's number."""
     if isinstance(samples, str):
@@ -107,10 +115,10 @@ def _options(source: Options, docs: Docs) -> list[list[str]]:
         found = [source(doc) for doc in docs]
     elif not isinstance(source, str):
         found = [source] * len(docs)
-    elif source in docs.split.column_names:
-        found = docs.split.select_columns(source)[list(docs.doc_ids)][source]  # decodes no image
+    elif source in docs.names():
+        found = docs.column(source)
     else:
-        raise EttcError(f"there is no column {source!r} of options, only {docs.split.column_names}")
+        raise EttcError(f"there is no column {source!r} of options, only {docs.names()}")
     return [_as_list(options) for options in found]
 
 

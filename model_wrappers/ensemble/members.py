@@ -13,12 +13,14 @@ from ettc_lmms.sampling.jobs import Backend
 from ettc_lmms.sampling.names import member_name
 
 from .. import server, vllm_engine
+from ..vlmevalkit.member import KitBackend
 from .checkpoints import Options
 from .configs import Config, read_configs
 from .presets import PRESETS, Checkpoint
 from .verbatim import VerbatimBackend
 
 _CONFIG_SUFFIXES = (".yaml", ".yml", ".json")
+_KIT = "vlmeval"
 
 
 @dataclass(frozen=True)
@@ -56,6 +58,10 @@ def _members(
     for item in map(str.strip, items):
         path = Path(item).expanduser()
         with blaming(f"member {item!r}"):
+            if item.startswith(f"{_KIT}:"):
+                name = item.partition(":")[2]
+                yield Member(member_name({}, name), KitBackend({"name": name}, {}))
+                continue
             if item not in PRESETS and path.is_file():
                 yield from _from_file(path, device, rows, within)
                 continue
@@ -99,6 +105,8 @@ def _backend(config: Config, device: str | None) -> Backend:
         return server.ServerBackend(config.model_args, env)
     if config.model in vllm_engine.HARNESS_MODELS:
         return vllm_engine.VllmBackend(config.model_args, env)
+    if config.model == _KIT:
+        return KitBackend(config.model_args, config.env)
     return VerbatimBackend(
         config.model,
         config.model_args,
