@@ -64,7 +64,8 @@ class Experiment:
     @property
     def benchmark(self) -> str:
         """What a direct task and its chain-of-thought twin have in common."""
-        return str(self.header.get("benchmark") or self.task)
+        named = self.task.removeprefix("ettc_").removesuffix("_direct").removesuffix("_cot")
+        return str(self.header.get("benchmark") or named)
 
     @property
     def title(self) -> str:
@@ -73,8 +74,12 @@ class Experiment:
 
     @property
     def style(self) -> str | None:
-        """The prompt style, "cot" or "direct", or None where the files do not say."""
-        return self.header.get("style")
+        """The prompt style, "cot" or "direct", or None where neither files nor name say."""
+        if "style" in self.header:
+            return str(self.header["style"])
+        if self.task.endswith("_direct"):
+            return "direct"
+        return "cot" if self.task.startswith("ettc_") or self.task.endswith("_cot") else None
 
     @property
     def files(self) -> list[Path]:

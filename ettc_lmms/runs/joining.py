@@ -77,7 +77,7 @@ def _shares(runs: Sequence[Run], members: Sequence[Member], ids: Sequence[str]) 
                 taken[each.run].setdefault(id, {})[each.name] = member.name
             left = [id for id in left if id not in each.hashes]
         if len(left) == len(ids):
-            raise EttcError(f"{member.name} answered none of the questions that all runs share")
+            raise EttcError(f"{member.name!r} answered none of the questions that all runs share")
     return {run: Share(run.source, run.task, names) for run, names in taken.items() if names}
 
 
@@ -103,4 +103,4 @@ def _differences(members: Sequence[Member], votes: Votes, reworded: set[str]) ->
 
 
 def _coverage(members: Sequence[Member]) -> str:
-    return ", ".join(f"{member.name} {len(member.asked):,}" for member in members)
+    return ", ".join(f"{member.name!r} {len(member.asked):,}" for member in members)

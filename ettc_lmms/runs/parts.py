@@ -29,7 +29,7 @@ class OpenRecord(Record):
     def ballot(self) -> Ballot:
         """Return what scoring needs."""
         answers = {member: _answers(self, member) for member in self.replies}
-        return Ballot.open(self.id, self.options[self.gold], answers)
+        return Ballot.open(self.id, _gold(self), answers)
 
 
 def replies_of(texts: Sequence[str], votes: Sequence[int | None] = ()) -> Replies:
@@ -71,7 +71,7 @@ def merged(parts: Sequence[Record]) -> Record:
     if not isinstance(first, OpenRecord):
         return record
     answers = {m: [a for part in held for a in _answers(part, m)] for m, held in holders.items()}
-    return OpenRecord.of(record, first.options[first.gold], answers)
+    return OpenRecord.of(record, _gold(first), answers)
 
 
 def conflict(one: Record, other: Record) -> str | None:
@@ -79,7 +79,7 @@ def conflict(one: Record, other: Record) -> str | None:
     ours, theirs = _options(one), _options(other)
     if ours != theirs:
         return f"different options, {ours} and {theirs}"
-    golds = [record.options[record.gold].strip() for record in (one, other)]
+    golds = [_gold(record) for record in (one, other)]
     if golds[0] != golds[1]:
         return f"different gold answers, {golds[0]!r} and {golds[1]!r}"
     return None
@@ -89,6 +89,10 @@ def worded_differently(parts: Sequence[Record]) -> bool:
     """Whether one question's parts show that it was asked in several ways."""
     wordings = {part.prompt for part in parts}, {part.question for part in parts}
     return any(len(texts - {""}) > 1 for texts in wordings)
+
+
+def _gold(record: Record) -> str:
+    return "" if record.gold is None else record.options[record.gold].strip()
 
 
 def _options(record: Record) -> list[str]:

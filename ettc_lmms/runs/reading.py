@@ -126,4 +126,4 @@ def _task_for(run: Run, grouped: dict[str, list[Run]]) -> str:
 def _require(kind: str, wanted: Iterable[str], found: Sequence[str]) -> None:
     for name in wanted:
         if name not in found:
-            raise EttcError(f"there is no {kind} {name!r}, only {', '.join(dict.fromkeys(found))}")
+            raise EttcError(f"there is no {kind} {name!r}, only {list(dict.fromkeys(found))}")

@@ -32,6 +32,7 @@ HINDSIGHT = (
     "* The best single member's own vote. It is chosen in hindsight, with the gold answers, which "
     "flatters it."
 )
+_PAPER_ORDER = ("mathvista", "mathvision", "tqa", "scienceqa", "mmstar", "mmmu")
 _STYLES = {"cot": "chain of thought", "direct": "direct"}
 
 
@@ -95,6 +96,7 @@ class Results:
     @classmethod
     def of(cls, experiments: Sequence[Experiment], supervised: Form = "code") -> "Results":
         """Score each experiment under its own tie rule."""
+        experiments = sorted(experiments, key=_place)
         styles = list(dict.fromkeys(experiment.style for experiment in experiments))
         groups = []
         for style in styles:
@@ -126,9 +128,18 @@ class Results:
             limited = [f"This is a {experiment.scope}."] if experiment.limited else []
             for note in (*limited, *experiment.notes):
                 labels.setdefault(note, []).append(group.label)
+        for group in self.groups:
+            if len({frozenset(each.votes.members) for each in group.experiments}) > 1:
+                labels.setdefault("Its benchmarks have different members.", []).append(group.label)
         return [f"{', '.join(each)}: {note}" for note, each in labels.items()]
 
 
 def score_column(key: str) -> Column:
     """Return the column of a score."""
     return Column(key, TITLES.get(key, key))
+
+
+def _place(experiment: Experiment) -> tuple[bool, int]:
+    """Chain of thought comes first, and the paper's benchmarks in its order."""
+    order = [*_PAPER_ORDER, experiment.benchmark]
+    return experiment.style != "cot", order.index(experiment.benchmark)

@@ -97,7 +97,7 @@ def test_who_is_who(tmp_path, name, identity, source, members, note):
 def test_only_the_questions_that_all_were_asked_are_scored(tmp_path):
     make_run(tmp_path, ["a"], range(15))
     make_run(tmp_path, ["b"], range(10, 30), available=30)
-    with pytest.warns(UserWarning, match=r"different questions \(.*a 15.*\). Only the 5"):
+    with pytest.warns(UserWarning, match=r"different questions \(.*'a' 15.*\). Only the 5"):
         assert ettc_lmms.read_votes(tmp_path).ids == ("q10", "q11", "q12", "q13", "q14")
     assert read(tmp_path)[0].limited
     assert len(read(tmp_path, members=["a"])[0].votes.ids) == 15
@@ -131,5 +131,5 @@ def test_members_are_chosen_by_name_and_in_order(tmp_path):
     make_run(tmp_path, ["a", "b", "c"])
     (experiment,) = read(tmp_path, members=["c", "a"])
     assert experiment.votes.members == tuple(next(experiment.records()).replies) == ("c", "a")
-    with pytest.raises(EttcError, match="no member 'd', only a, b, c"):
+    with pytest.raises(EttcError, match=r"no member 'd', only \['a', 'b', 'c'\]"):
         read(tmp_path, members=["d"])

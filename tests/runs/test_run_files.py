@@ -75,7 +75,7 @@ def test_read_votes_never_pools_tasks(tmp_path):
     with pytest.raises(EttcError, match=r"several tasks \(ettc_trees, ettc_trees_direct\)"):
         ettc_lmms.read_votes(tmp_path)
     assert len(ettc_lmms.read_votes(tmp_path, task="ettc_trees_direct").ids) == 5
-    with pytest.raises(EttcError, match="no task 'trees', only ettc_trees, ettc_trees_direct"):
+    with pytest.raises(EttcError, match=r"no task 'trees', only .*'ettc_trees_direct'"):
         ettc_lmms.read_votes(tmp_path, task="trees")
 
 

@@ -60,6 +60,19 @@ def test_the_filter_chain_that_kept_all_repeats_is_read_once(lab):
     assert read(run.folder)[0].votes.choices.tolist() == [[[1, 1, 1]]] * 2
 
 
+def test_an_ensembles_log_of_another_task_keeps_its_members_apart(lab):
+    steps = [{"function": "ettc_extract", "options": ["x", "y"]}, {"function": "ettc_select"}]
+    task = stock_task(
+        lab,
+        repeats=2,
+        generation_kwargs={"until": [], "temperature": 0.8, "do_sample": True},
+        filter_list=[{"name": "ettc", "filter": steps}],
+        reasoning_tags="none",
+    )
+    run = lab.run(*lab.ensemble(lab.member("a", "says=A"), lab.member("b", "says=B")), *task)
+    assert read(run.folder)[0].votes.choices.tolist() == [[[0, 0], [1, 1]]] * 2
+
+
 def test_a_log_without_options_is_refused_alone_and_passed_over_in_a_folder(lab):
     task = stock_task(lab, docs=DOCS[2:])
     run = lab.run(*dummy("B"), *task, "--tasks", "mine,ettc_tqa")

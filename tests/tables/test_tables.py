@@ -88,6 +88,15 @@ def test_benchmarks_with_different_members_leave_gaps(tmp_path):
     tables = {name: build(name, results) for name in TABLES}
     assert math.isnan(tables["accuracy"].rows[0][2])
     assert tables["accuracy"].records()[-1]["best_member"] is None
+    assert results.notes() == ["Average: Its benchmarks have different members."]
+
+
+def test_rows_follow_the_paper_and_a_tasks_name_gives_its_prompt_style(tmp_path):
+    tasks = ["tqa_direct", "other_cot", "tqa_cot", "mathvista_cot"]
+    lines = ["task,id,member,answer,n_options,gold", *(f"{task},1,m,A,2,A" for task in tasks)]
+    (tmp_path / "samples.csv").write_text("\n".join(lines))
+    labels = [group.label.split()[0] for group in Results.of(read(tmp_path)).groups]
+    assert labels == ["mathvista_cot", "tqa_cot", "other_cot", "Average", "tqa_direct"]
 
 
 @pytest.mark.parametrize("name", TABLES)

@@ -18,15 +18,9 @@ def recognises(path: Path, first: Mapping[str, Any]) -> bool:
 
 
 def source(path: Path, hints: Hints) -> Source:
-    """Take the header from the results file, or else what the task's name tells."""
+    """Take the header from the results file, if that lies beside the log."""
     task = task_of(path)
-    named: dict[str, Any] = {
-        "task": task,
-        "benchmark": task.removeprefix("ettc_").removesuffix("_direct"),
-        "style": "direct" if task.endswith("_direct") else "cot",
-        "subset": "an ETTC task's questions, from its sample log alone",
-    }
-    header = beside(path, "ettc", task) or (named if task else {})
+    header = beside(path, "ettc", task) or {"subset": "an ETTC task's, from its sample log alone"}
     lines = partial(json_lines, path, hints.encoding)
     parts = partial(parts_of, path, lines, _record, task, header.get("questions", 0))
     return Source(path, parts, header)
