@@ -1,4 +1,4 @@
-"""LaTeX tables in the paper's style. They need the packages booktabs and adjustbox."""
+"""LaTeX tables in the paper's style. They need the packages booktabs and graphicx."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import pairwise
@@ -21,7 +21,7 @@ _ESCAPES = str.maketrans({
 
 def write(results: Results, tables: Sequence[Table]) -> str:
     """Return a float for each table. The first caption also holds the run's notes."""
-    blocks = [r"% \usepackage{booktabs,adjustbox}"]
+    blocks = [r"% \usepackage{booktabs,graphicx}"]
     notes = results.notes()
     for table in tables:
         caption = _escaped(" ".join([f"{table.title}.", *table.notes, *notes]))
@@ -34,14 +34,14 @@ def _float(table: Table, caption: str, results: Results) -> Iterator[str]:
     alignment = "".join("l" if column.kind == "text" else "r" for column in table.columns)
     averages = {group.label for group in results.groups if len(group.experiments) > 1}
     yield from (r"\begin{table*}", r"\centering", rf"\caption{{{caption}}}")
-    yield r"\begin{adjustbox}{max width=\linewidth}"
+    yield r"\resizebox{\ifdim\width>\linewidth\linewidth\else\width\fi}{!}{%"
     yield from (rf"\begin{{tabular}}{{{alignment}}}", r"\toprule")
     yield _row(column.title for column in table.columns)
     for above, row in pairwise([[], *table.shown()]):
         if not above or (above[0] != row[0] and averages & {above[0], row[0]}):
             yield r"\midrule"
         yield _row(row)
-    yield from (r"\bottomrule", r"\end{tabular}", r"\end{adjustbox}", r"\end{table*}")
+    yield from (r"\bottomrule", r"\end{tabular}}", r"\end{table*}")
 
 
 def _row(cells: Iterable[str]) -> str:
