@@ -1,7 +1,7 @@
 """Logits to tokens, with transformers' distribution and the caller's random numbers."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 from torch import Tensor
@@ -12,14 +12,12 @@ from ettc_lmms.sampling.settings import Settings
 
 def distribution(logits: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
     """Return each row's candidate tokens, ascending, and their probabilities (some may be 0)."""
-    scores, tokens = _top_k(logits, settings)
-    scores = scores.float() / (settings.temperature or 1)
-    if settings.top_p < 1:
-        rising, order = scores.sort(stable=True)
-        unlikely = rising.softmax(-1).cumsum(-1) <= 1 - settings.top_p
-        unlikely[:, -1] = False
-        scores = scores.masked_fill(unlikely.scatter(1, order, unlikely), -math.inf)
-    return tokens, scores.softmax(-1)
+    tokens, probabilities = _candidates(logits, settings)
+    if settings.top_p == 1:
+        return tokens, probabilities
+    falling, order = probabilities.sort(descending=True, stable=True)
+    kept = falling.masked_fill(falling.cumsum(-1) - falling >= settings.top_p, 0)
+    return tokens, kept.scatter(1, order, kept / kept.sum(-1, keepdim=True))
 
 
 def pick(logits: Tensor, settings: Settings, draws: Sequence[list[float]]) -> list[list[int]]:
@@ -37,19 +35,28 @@ def pick(logits: Tensor, settings: Settings, draws: Sequence[list[float]]) -> li
     return [row[: len(wanted)] for row, wanted in zip(picked, draws, strict=True)]
 
 
-def _top_k(logits: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
-    """Keep the k best logits and all that tie with the last, which in bfloat16 is common."""
-    if settings.greedy:
-        return logits.max(-1, keepdim=True)
+def _candidates(logits: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
+    """Apply temperature and top-k, and drop most of what top-p will: sorting it all is slow."""
     k, vocabulary = settings.top_k, logits.shape[-1]
-    if not 0 < k < vocabulary:
-        return logits, torch.arange(vocabulary, device=logits.device).expand_as(logits)
-    width = k + 30
-    while True:
-        scores, tokens = logits.topk(min(width, vocabulary))
-        kth = scores[:, k - 1 : k]
-        if width >= vocabulary or not (scores[:, -1:] == kth).any():
-            break
-        width *= 2
+    if settings.greedy:
+        best, tokens = logits.max(-1, keepdim=True)
+        return tokens, best.float().softmax(-1)
+    if 0 < k < vocabulary:  # all that tie with the k-th stay, which in bfloat16 is common
+        tokens, best = _best(logits, k + 30, lambda top: top[:, -1] == top[:, k - 1])
+        best = best.masked_fill(best < best.topk(k).values[:, -1:], -math.inf)
+        return tokens, (best.float() / settings.temperature).softmax(-1)
+    probabilities = (logits.float() / settings.temperature).softmax(-1)
+    if settings.top_p == 1:
+        return torch.arange(vocabulary, device=logits.device).expand_as(logits), probabilities
+    return _best(
+        probabilities, 256, lambda top: (top * (top > top[:, -1:])).sum(-1) < settings.top_p
+    )
+
+
+def _best(values: Tensor, width: int, too_few: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
+    """Return the tokens, ascending, of enough of the largest values, and those values."""
+    top, tokens = values.topk(min(width, values.shape[-1]))
+    if width < values.shape[-1] and too_few(top).any():
+        return _best(values, 4 * width, too_few)
     tokens, order = tokens.sort()
-    return scores.masked_fill(scores < kth, -math.inf).gather(1, order), tokens
+    return tokens, top.gather(1, order)

@@ -63,6 +63,13 @@ def test_a_real_vocabulary_under_the_default_settings():
     torch.testing.assert_close(ours(logits, Settings()), transformers_own(logits, Settings()))
 
 
+@pytest.mark.parametrize("top_k", [0, 50])
+def test_a_flat_neighbour_in_the_batch_changes_nothing(top_k):
+    logits, settings = random_logits(4, 9, 5000).round(), Settings(top_k=top_k)
+    logits[8] = 0
+    torch.testing.assert_close(ours(logits, settings)[:8], ours(logits[:8], settings))
+
+
 def test_all_ties_at_the_kth_logit_stay_however_many():
     logits = torch.tensor([[1.0] + [0.0] * 300 + [-1.0] * 300])
     assert (ours(logits, Settings(top_k=2, top_p=1)) > 0).sum() == 301
