@@ -6,16 +6,26 @@ write such a module and list it in `_JSON_LINES`. What none recognises is a plai
 
 from pathlib import Path
 
-from ettc_lmms.runs.formats import ettc_log, plain, run_file, sample_log, vote_file
+from ettc_lmms.runs.formats import (
+    ettc_log,
+    lm_eval_log,
+    plain,
+    run_file,
+    sample_log,
+    vlmevalkit,
+    vote_file,
+)
 from ettc_lmms.runs.formats.lines import fault, json_lines, text_lines
 from ettc_lmms.runs.formats.rows import csv_rows, json_rows
 from ettc_lmms.runs.source import Hints, Source
 
-_JSON_LINES = (run_file, ettc_log, sample_log, vote_file)
+_JSON_LINES = (run_file, ettc_log, lm_eval_log, sample_log, vote_file)
 
 
 def open_source(path: Path, hints: Hints) -> Source:
     """Tell a file's format from its first line."""
+    if vlmevalkit.recognises(path, hints):
+        return vlmevalkit.source(path, hints)
     if path.suffix.lower() in (".xlsx", ".xls", ".ods", ".parquet"):
         raise fault(path, 1, f"{path.suffix} files are not read; save the table as CSV")
     start = next(filter(str.strip, text_lines(path, hints.encoding)), None)
