@@ -34,7 +34,7 @@ SAMPLES, REPLY = 16, 2000
 random = np.random.default_rng(0)
 
 
-def coverage(trials=4000):
+def coverage(trials=2000):
     """Print the mean and the range of coverage over a grid of true values."""
 
     def shares(size, truth, samples):  # questions differ in difficulty
@@ -100,8 +100,8 @@ def scores(scale):
     print(f"best-of-N: {(time.perf_counter() - start) / len(replies) * 1e6:.0f} µs a reply")
 
 
-def write_runs(folder, scale):
-    """Write six tasks with 2 kB replies. The pictures are 50 blotchy ones of 1,024 x 768."""
+def write_runs(folder, scale, reply):
+    """Write six tasks. The pictures are 50 blotchy ones of 1,024 x 768."""
     text, pictures = prose(), []
     for _ in range(50):
         blots = Image.fromarray(random.integers(256, size=(24, 32, 3), dtype=np.uint8))
@@ -116,7 +116,7 @@ def write_runs(folder, scale):
         cast = [None if choice < 0 else int(choice) for choice in choices]
         ends = ["" if vote is None else f"\n**Answer:** {'ABCD'[vote]}" for vote in cast]
         tokens = random.integers(400, 600, SAMPLES).tolist()
-        return Replies([passage(REPLY) + end for end in ends], cast, tokens, [False] * SAMPLES)
+        return Replies([passage(reply) + end for end in ends], cast, tokens, [False] * SAMPLES)
 
     def records(votes):
         for q, picture in zip(range(len(votes.ids)), itertools.cycle(pictures)):
@@ -131,17 +131,19 @@ def write_runs(folder, scale):
         write_run(folder, f"task{number}", header, records(made_up_votes(size * scale)))
 
 
-def page(folder, scale):
+def page(folder, scale, reply):
     """Time `ettc report`, and the page from navigation until its first question shows."""
     from playwright.sync_api import sync_playwright
 
-    runs, html = folder / f"runs-x{scale}", folder.resolve() / f"report-x{scale}.html"
+    runs = folder.resolve() / f"x{scale}-{reply}"
+    html = runs.with_suffix(".html")
     if not runs.exists():
-        write_runs(runs, scale)
+        write_runs(runs, scale, reply)
     start = time.perf_counter()
     subprocess.run([Path(sys.executable).with_name("ettc"), "report", runs, "-o", html], check=True)
-    peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1e6
-    print(f"built in {time.perf_counter() - start:.0f} s and {peak:.2f} GB")
+    wall, used = time.perf_counter() - start, resource.getrusage(resource.RUSAGE_CHILDREN)
+    cpu = used.ru_utime + used.ru_stime
+    print(f"built in {wall:.0f} s ({cpu:.0f} s of CPU) and {used.ru_maxrss / 1e6:.2f} GB")
     with sync_playwright() as playwright:
         tab = playwright.chromium.launch(executable_path=shutil.which("chromium")).new_page()
         start = time.perf_counter()
@@ -155,12 +157,13 @@ if __name__ == "__main__":
     parser.add_argument("what", choices=("coverage", "scores", "page"))
     parser.add_argument("folder", nargs="?", type=Path)
     parser.add_argument("--scale", type=int, default=1)
+    parser.add_argument("--reply", type=int, default=REPLY, help="characters a reply, for page")
     args = parser.parse_args()
     if args.what == "coverage":
         coverage()
     elif args.what == "scores":
         scores(args.scale)
     elif args.folder:
-        page(args.folder, args.scale)
+        page(args.folder, args.scale, args.reply)
     else:
         parser.error("page needs a FOLDER for its run")

@@ -41,7 +41,7 @@ def scores(group: Group, results: Results) -> Drawing:
     keys = ["voting"] if alone else [*contenders(group), *([BEST] if group.best else [])]
     keys += ["mean_sample"] if alone else ["mean_sample", "oracle"]
     names = TITLES | {"mean_sample": "Single sample", BEST: "Best member (hindsight)"}
-    names["oracle"] = "Oracle (ceiling)"
+    names["oracle"] = "Oracle (any member)"
     figure, (left, right) = panels(2, 0.7 + 0.27 * len(keys), sharey=True)
     for y, key in enumerate(keys):
         colour = RULE_COLOURS.get(key, INK if key in (BEST, "supervised") else GREY)
@@ -230,7 +230,7 @@ def _say_if_empty(axes: Axes) -> None:
 
 
 def _look(member: str, results: Results) -> dict[str, Any]:
-    if member == ACROSS:
+    if member not in results.members:  # the row across members
         return {"color": INK, "linestyle": "--", "marker": "."}
     return member_look(results.members.index(member))
 

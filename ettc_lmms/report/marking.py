@@ -7,6 +7,7 @@ from ettc_lmms.extraction import extract
 
 # A full stop after a lone letter or digit, as in `B. 15`, ends no sentence.
 _BREAK = re.compile(r"\n|(?<=[.!?])(?<!\b\w\.) |(?<=。)")
+_ANSWER = re.compile(r"answer(?! choice| option)", re.IGNORECASE)
 _LAST, _FIRST = 12, 2
 """How many sentences are tried at each end, where answers stand."""
 
@@ -32,4 +33,4 @@ def _candidates(text: str) -> list[tuple[int, int]]:
     starts, ends = [0, *(end for _, end in breaks)], [*(start for start, _ in breaks), len(text)]
     spans = [(a, b) for a, b in zip(starts, ends, strict=True) if text[a:b].strip()]
     tried = {*spans[-_LAST:], *spans[:_FIRST]}
-    return sorted(tried, key=lambda s: ("answer" in text[s[0] : s[1]].lower(), s), reverse=True)
+    return sorted(tried, key=lambda s: (bool(_ANSWER.search(text, *s)), s), reverse=True)

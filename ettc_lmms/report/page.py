@@ -15,6 +15,7 @@ from ettc_lmms.report import figures, questions
 from ettc_lmms.report.drawing import Drawing, house_style
 from ettc_lmms.report.pictures import SIDE, data_uri
 from ettc_lmms.report.verdict import is_alone, judge
+from ettc_lmms.scoring.supervised import MIN_QUESTIONS
 from ettc_lmms.tables.catalog import TABLES, build
 from ettc_lmms.tables.main import comparison
 from ettc_lmms.tables.results import BEST, Group, Results
@@ -81,6 +82,7 @@ def compose(results: Results, in_full: int, wanted: Collection[str] = ()) -> Rep
         data_uri=data_uri,
         show=show,
         side=SIDE,
+        min_questions=MIN_QUESTIONS,
         version=__version__,
     )
     return Report(html, [drawing for each in drawn.values() for drawing in each], browser)

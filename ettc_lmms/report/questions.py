@@ -5,6 +5,7 @@ import heapq
 import json
 from base64 import b64encode
 from collections.abc import Collection, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from string import ascii_uppercase
 from typing import Any, NamedTuple
 
@@ -60,9 +61,12 @@ def gather(results: Results, limit: int, wanted: Collection[str] = ()) -> Browse
         members = experiment.votes.members
         facts = {"best": members.index(str(group.best)), "responses": experiment.responses}
         tasks.append({"label": group.label, "members": members, "questions": questions, **facts})
-    details = {
-        f"{t}-{q}": pack(_details(record, pairs[t][1])) for (*_, t, q), record in shortlist.kept()
-    }
+    with ThreadPoolExecutor(4) as pool:  # Pillow and gzip let other threads run
+        jobs = {
+            f"{t}-{q}": pool.submit(_details, record, pairs[t][1])
+            for (*_, t, q), record in shortlist.kept()
+        }
+    details = {key: job.result() for key, job in jobs.items()}
     return Browser(pack({"titles": TITLES, "tasks": tasks}), details, available)
 
 
@@ -145,7 +149,7 @@ def _wording(record: Record, is_open: bool) -> dict[str, Any]:
     return found | ({"gold": record.gold} if is_open else {})  # even if nobody gave it
 
 
-def _details(record: Record, experiment: Experiment) -> dict[str, Any]:
+def _details(record: Record, experiment: Experiment) -> str:
     folders = [file.parent for file in experiment.files]
     ballot = record.ballot()
     replies: dict[str, list[dict[str, Any]]] = {member: [] for member in experiment.votes.members}
@@ -155,4 +159,4 @@ def _details(record: Record, experiment: Experiment) -> dict[str, Any]:
             parts = split_at_vote(text, marked, record.options, record.lettered)
             replies[member].append({"parts": parts, "vote": code, "tokens": tokens, "cut": cut_off})
     pictures = [embed(name, folders) for name in record.images]
-    return {"prompt": record.prompt, "pictures": pictures, "replies": list(replies.values())}
+    return pack({"prompt": record.prompt, "pictures": pictures, "replies": [*replies.values()]})

@@ -23,6 +23,7 @@ def test_every_subset_of_two_or_more_is_scored_on_its_own_members():
     votes = votes_of({"a": [1, 1, 1], "b": [0, 0, 1], "c": [1, 2, 3]})
     found = {members: each["ettc"][0] for members, each in breakdowns.by_members(votes)}
     assert found == {("a", "b"): 0, ("a", "c"): 0, ("b", "c"): 1, ("a", "b", "c"): 0}
+    assert [breakdowns.without(votes, member)["ettc"][0] for member in "abc"] == [1, 0, 0]
 
 
 @pytest.mark.parametrize(

@@ -194,7 +194,8 @@ function memberBox(q, m, replies) {
 
 function picture({ src, missing }) {
   if (!src) return make("p", "note", `A picture cannot be shown: ${missing}.`);
-  return Object.assign(make("img"), { src, alt: "The question's picture" });
+  const onclick = (event) => event.currentTarget.closest(".asked").classList.toggle("zoomed");
+  return Object.assign(make("img"), { src, onclick, alt: "The question's picture" });
 }
 
 let current = null;
