@@ -143,6 +143,7 @@ def _conclude(
 ) -> None:
     results["ettc"] = {task.task_name: saving.header(task) for task in tasks} | others
     tracker = call.get("evaluation_tracker")
+    saved = {}
     for task in tasks:
         results["n-samples"][task.task_name]["effective"] = len(task.answered)
         for sample in results.get("samples", {}).get(task.task_name, ()):
@@ -150,7 +151,8 @@ def _conclude(
         if tracker and tracker.output_path:
             folder = Path(tracker.output_path, tracker.general_config_tracker.model_name_sanitized)
             stamp = call.get("datetime_str") or utils.get_datetime_str()
-            logger.info(f"Saved {saving.save(task, folder, stamp)}")
+            saved[task] = saving.save(task, folder, stamp)
+            logger.info(f"Saved {saved[task]}")
     members = [
         (about, each) for about in results["ettc"].values() for each in about["members"].values()
     ]
@@ -163,3 +165,5 @@ def _conclude(
             "--output_path the other samples are in the run files. As a member of --model ettc, "
             "the model's samples would be stored and a rerun would ask only for those missing"
         )
+    for task, run_file in saved.items():
+        saving.submit(task, run_file, Path(call["evaluation_tracker"].output_path))

@@ -6,9 +6,14 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
+from loguru import logger
+
+from ettc_lmms.errors import EttcError
+from ettc_lmms.leaderboards import BOARDS, submission
 from ettc_lmms.questions.prompt import template
+from ettc_lmms.runs import read
 from ettc_lmms.runs.record import Record
-from ettc_lmms.runs.writing import write_image, write_run
+from ettc_lmms.runs.writing import SUFFIX, write_image, write_run
 
 from .answered import Answered
 from .task import EttcTask
@@ -21,6 +26,7 @@ def header(task: EttcTask) -> dict[str, Any]:
         reused = sum(each.reused[member] for each in task.answered)
         samples = sum(len(each.record.replies[member].texts) for each in task.answered)
         members[member] = {**about, "reused": reused, "drawn": samples - reused}
+    official = task.benchmark.official_prompt
     return {
         "task": task.task_name,
         "benchmark": task.benchmark_name,
@@ -29,9 +35,9 @@ def header(task: EttcTask) -> dict[str, Any]:
         "source": task.questions.source,
         "questions": len(task.answered),
         "available": len(task.questions),
-        "paper": task.benchmark.count,
-        "style": "direct" if task.direct else "cot",
-        "prompt": template(task.direct, task.authors),
+        "paper": None if official else task.benchmark.count,
+        "style": "official" if official else "direct" if task.direct else "cot",
+        "prompt": official or template(task.direct, task.authors),
         "system": task.system,
         "samples": task.config.repeats,
         "ties": task.ties,
@@ -50,3 +56,16 @@ def save(task: EttcTask, folder: Path, stamp: str) -> Path:
 
     stem = f"{stamp}_{task.task_name}"
     return write_run(folder, stem, header(task), map(with_images, task.answered))
+
+
+def submit(task: EttcTask, run_file: Path, folder: Path) -> None:
+    """Write ETTC's submission, if the task has a leaderboard and the run is whole."""
+    if task.benchmark_name not in BOARDS:
+        return
+    try:
+        files = submission.files(read(run_file)[0])
+    except EttcError as error:
+        logger.warning(f"No submission: {error}")
+    else:
+        stem = f"{run_file.name.removesuffix(SUFFIX)}_ettc"
+        logger.info(f"Saved the submission {submission.write(files, folder / 'submissions', stem)}")

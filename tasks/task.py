@@ -14,14 +14,14 @@ from PIL.Image import Image
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.questions import images, prompt
-from ettc_lmms.runs.record import Record, Replies
+from ettc_lmms.questions.question import OfficialQuestion
 from ettc_lmms.sampling.jobs import Prompt
 from ettc_lmms.sampling.settings import SAMPLES, Settings
 from ettc_lmms.sampling.sheet import SHEET, Sheet
 from ettc_lmms.scoring.rules import Ties
 
 from . import benchmarks
-from .answered import QUESTION, Answered
+from .answered import QUESTION, Answered, record_of
 
 Doc = Mapping[str, Any]
 
@@ -66,9 +66,10 @@ class EttcTask(ConfigurableTask):
         super().__init__(config=defaults | config)
         self._aggregation_list[QUESTION] = self._keep
         if len(self.questions) != self.benchmark.count:
+            whose = "the leaderboard" if self.benchmark.official_prompt else "the paper"
             logger.warning(
                 f"{self.task_name} has {len(self.questions):,} questions in "
-                f"{self.questions.source}, where the paper has {self.benchmark.count:,}."
+                f"{self.questions.source}, where {whose} has {self.benchmark.count:,}."
             )
 
     def download(self, dataset_kwargs: Any = None) -> None:
@@ -101,8 +102,11 @@ class EttcTask(ConfigurableTask):
         return self.rendered(doc["index"]).text
 
     def doc_to_target(self, doc: Doc) -> str:
-        """Return the right option's letter."""
-        return chr(ord("A") + self.questions.without_images(doc["index"]).gold)
+        """Return the right option's letter, an open question's gold answer, or "" for no label."""
+        question = self.questions.without_images(doc["index"])
+        if question.gold is not None:
+            return chr(ord("A") + question.gold)
+        return next(iter(question.accepted), "") if isinstance(question, OfficialQuestion) else ""
 
     def doc_to_visual(self, doc: Doc) -> list[Image]:
         """Return copies of the pictures, since a wrapper may change them."""
@@ -159,7 +163,7 @@ class EttcTask(ConfigurableTask):
             samples=self.config.repeats,
             gen_kwargs=self._gen_kwargs,
             overrides=self._overrides,
-            longest_option=max(map(len, question.options)),
+            longest_option=max(map(len, question.options), default=0),
         )
         where = doc_id, self.task_name, self.config.test_split
         return Instance(
@@ -181,19 +185,8 @@ class EttcTask(ConfigurableTask):
         index = doc["index"]
         question, rendered = self.questions.without_images(index), self.rendered(index)
         entries = self._sheets.pop(index).entries
-        record = Record(
-            id=question.id,
-            question=question.text,
-            options=question.options,
-            gold=question.gold,
-            prompt=rendered.text,
-            lettered=rendered.lettered,
-            categories=dict(question.categories),
-            replies={
-                member: Replies.read(entry.samples, question.options, rendered.lettered)
-                for member, entry in entries.items()
-            },
-        )
+        samples = {member: entry.samples for member, entry in entries.items()}
+        record = record_of(question, rendered, samples)
         about = {member: entry.about for member, entry in entries.items()}
         reused = {member: entry.reused for member, entry in entries.items()}
         return {QUESTION: Answered(index, record, about, reused)}

@@ -32,7 +32,7 @@ def by_category(
 
 def by_entropy(votes: Votes, ties: Ties = "hash") -> dict[str, list[Floats]]:
     """Return, for each member and bin of `ENTROPY_EDGES`, the outcomes of its own vote."""
-    right = (member_votes(votes, ties) == votes.gold[:, None]).astype(float)
+    right = votes.right(member_votes(votes, ties)).astype(float)
     bins = np.searchsorted(ENTROPY_EDGES, entropy(votes))  # NaN falls past the last bin
     return {
         member: [right[bins[:, m] == index, m] for index in range(len(ENTROPY_EDGES))]

@@ -80,10 +80,11 @@ def correlation(columns: Ints, gold: Ints) -> float:
 
 def _measure(votes: Votes, columns: Ints, answers: Ints) -> Dependency:
     drawn = (columns != ABSENT).sum(1)
-    single: Floats = (columns == votes.gold[:, None]).sum(1) / np.where(drawn, drawn, np.nan)
+    right = votes.right(columns)
+    single: Floats = right.sum(1) / np.where(drawn, drawn, np.nan)
     # An open answer's number means nothing from one question to the next, so NMI skips those.
     return Dependency(
         nmi(columns[votes.options > 0]),
-        correlation(columns, votes.gold),
-        estimate((answers == votes.gold) - single).value,
+        correlation(np.where(right, votes.gold[:, None], columns), votes.gold),
+        estimate(votes.right(answers) - single).value,
     )

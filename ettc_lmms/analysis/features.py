@@ -65,7 +65,7 @@ def best_of_n(votes: Votes, picks: Ints) -> dict[str, Floats]:
     Returns:
         For each rule, outcomes of shape (questions, members): NaN where nothing was picked.
     """
-    right = np.take_along_axis(votes.choices, np.maximum(picks, 0), -1) == votes.gold[:, None, None]
+    right = votes.right(np.take_along_axis(votes.choices, np.maximum(picks, 0), -1))
     found = np.where(picks >= 0, right, np.nan)
     return {rule: found[..., r] for r, rule in enumerate(Picks._fields)}
 

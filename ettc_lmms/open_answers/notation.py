@@ -3,29 +3,11 @@
 import re
 import unicodedata
 
-NUMBER_WORDS = [
-    "zero",
-    "one",
-    "two",
-    "three",
-    "four",
-    "five",
-    "six",
-    "seven",
-    "eight",
-    "nine",
-    "ten",
-    "eleven",
-    "twelve",
-    "thirteen",
-    "fourteen",
-    "fifteen",
-    "sixteen",
-    "seventeen",
-    "eighteen",
-    "nineteen",
-    "twenty",
-]
+NUMBER_WORDS = (
+    "zero", "one", "two", "three", "four", "five", "six", "seven", "eight", "nine", "ten",
+    "eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen", "eighteen",
+    "nineteen", "twenty",
+)  # fmt: skip
 
 _UNIT = (
     r"(?:(?:square|cubic|sq\.?) )?(?:%|°[CF]?|percent|degrees?|[ckm]?m|kg|mg|m[lL]|km/h|m/s|mph|ft"
@@ -39,6 +21,9 @@ _REWRITES = [
         (r"\\(?:text\w*|math(?:rm|bf|it)|mbox|operatorname) ?\{([^{}]*)\}", r" \1 "),
         (r"\^ ?(?:\\circ|\{ ?\\circ ?\})|\\degree", "°"),
         (r"\\[dt]frac", r"\\frac"),
+        (r"(\\frac|\\sqrt) ?(\d)", r"\1{\2}"),
+        (r"(\\frac\{[^{}]*\}) ?(\d)", r"\1{\2}"),
+        (r"^\$*\\boxed\{(.*)\}\$*$", r"\1"),
         (r"\\%", "%"),
         (r"\{,\}", ","),
         (r"\\(?:left|right|displaystyle)\b|\\[!()\[\]]|\\?[$€£]", ""),

@@ -19,8 +19,9 @@ _END = re.compile(r"\n|</answer>|。|(?<=[^.\s]{2}|.\d)\.\** +(?=[A-Z])|,? (?:be
 _WRAPPED = re.compile(r"\$+([^$]*)\$+|\\\((.*)\\\)|\"([^\"]*)\"|`([^`]*)`|\\text\w*\{([^{}]*)\}")
 _REFUSAL = re.compile(
     r"\b(?:cannot|can't|can not|unable to|not possible to|impossible to) (?:\w+ ){0,2}?"
-    r"(?:determin|answer|tell|provid|help|see|calculat|assist|process)"
-    r"|\b(?:don't|do not) (?:know|have enough)|\b(?:not enough|insufficient) information"
+    r"(?:determin|answer|tell|provid|help|see|calculat|assist|process|view|find)"
+    r"|\b(?:don't|do not) (?:know|have enough)"
+    r"|\b(?:not (?:provide |contain |give )?enough|insufficient|not provide) information"
     r"|\bi(?:'m| am) (?:sorry|not sure)|^sorry|无法",
     re.IGNORECASE,
 )

@@ -6,9 +6,9 @@ from decimal import Context, Decimal
 from ettc_lmms.open_answers.calculator import calculate
 
 _DIGITS = Context(prec=30)
-_NUMBER = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
+NUMBER = r"[-+]?(?:(?:[1-9]\d{0,2}(?:,\d{3})+|\d+)(?:\.\d+)?|\.\d+)(?:[eE][-+]?\d{1,3})?"
 _RATIO = re.compile(
-    rf"({_NUMBER})(?: ?/ ?({_NUMBER}))?|\\frac ?\{{({_NUMBER})\}} ?\{{({_NUMBER})\}}", re.ASCII
+    rf"({NUMBER})(?: ?/ ?({NUMBER}))?|\\frac ?\{{({NUMBER})\}} ?\{{({NUMBER})\}}", re.ASCII
 )
 _MIXED = re.compile(r"(\d+) (\d+)/(\d+)")
 _COMMAND = r"\\(?:frac|sqrt|pi|times|cdot|div|sin|cos|tan|ln|log|binom|alpha|beta|theta)"

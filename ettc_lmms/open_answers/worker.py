@@ -24,9 +24,7 @@ def _evaluate(formula: str) -> tuple[str, str] | None:
         for symbol in parsed.free_symbols
     }
     value = parsed.xreplace(exact | point).doit().evalf(50)
-    if not (value.is_Float or value.is_zero) or (
-        value and not 1 / _LARGEST < abs(value) < _LARGEST
-    ):
+    if not (value.is_zero or (value.is_Float and 1 / _LARGEST < abs(value) < _LARGEST)):
         return None
     return ",".join(sorted(symbol.name for symbol in point)), str(value)
 

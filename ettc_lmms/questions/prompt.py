@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from ettc_lmms.extraction import clashes
 
-from .question import Question, ShippedQuestion
+from .question import OfficialQuestion, Question, ShippedQuestion
 
 _CHAIN_OF_THOUGHT = (
     "Among the given options, the answer is: (Let's think step by step, and give the answer at "
@@ -28,7 +28,7 @@ class Rendered(NamedTuple):
 def render(
     question: Question, *, direct: bool, authors: bool = False, pictured: bool | None = None
 ) -> Rendered:
-    """Return the prompt for a question.
+    """Return the prompt for a question. That of a leaderboard's split is always its own.
 
     Args:
         question: The question to ask.
@@ -37,6 +37,8 @@ def render(
             hint, and no letters added to the options of a question with a picture.
         pictured: Whether the question has a picture. Give it if its images were left out.
     """
+    if isinstance(question, OfficialQuestion):
+        return Rendered(question.prompt, lettered=True)
     if not authors:
         lettered = not clashes(question.options)
         lines = _lines(question.options, "({}) " if lettered else "")

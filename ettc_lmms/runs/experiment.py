@@ -74,7 +74,7 @@ class Experiment:
 
     @property
     def style(self) -> str | None:
-        """The prompt style, "cot" or "direct", or None where neither files nor name say."""
+        """The prompt style: "cot", "direct", "official", or None where it is not known."""
         if "style" in self.header:
             return str(self.header["style"])
         if self.task.endswith("_direct"):

@@ -4,9 +4,10 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from ettc_lmms.open_answers.forms import FORMS
 from ettc_lmms.runs.record import Record, Replies
 from ettc_lmms.sampling.jobs import Sample
-from ettc_lmms.scoring.votes import Ballot, open_answers
+from ettc_lmms.scoring.votes import NO_GOLD, Ballot, open_answers
 
 Answers = Mapping[str, Sequence[str | None]]
 
@@ -16,20 +17,37 @@ class OpenRecord(Record):
     """A question without options. `options` holds the answers given, then gold if none gave it."""
 
     @classmethod
-    def of(cls, record: Record, gold: str, answers: Answers) -> "OpenRecord":
+    def of(cls, record: Record, gold: str | None, answers: Answers) -> "OpenRecord":
         """Give `record` these answers for votes."""
-        options = list(dict.fromkeys([*open_answers(answers), gold]))
+        options = list(dict.fromkeys([*open_answers(answers), *([] if gold is None else [gold])]))
         codes: dict[str | None, int] = {text: code for code, text in enumerate(options)}
         replies = {
             member: each._replace(votes=list(map(codes.get, answers[member])))
             for member, each in record.replies.items()
         }
-        return cls(**{**vars(record), "options": options, "gold": codes[gold], "replies": replies})
+        return cls(
+            **{**vars(record), "options": options, "gold": codes.get(gold), "replies": replies}
+        )
 
-    def ballot(self) -> Ballot:
-        """Return what scoring needs."""
-        answers = {member: _answers(self, member) for member in self.replies}
-        return Ballot.open(self.id, _gold(self), answers)
+    @classmethod
+    def read(cls, record: Record, gold: str | None) -> "OpenRecord":
+        """Extract each response's answer, in the record's form."""
+        texts = {text for each in record.replies.values() for text in each.texts}
+        found = dict(zip(texts, map(FORMS[record.form].read, texts), strict=True))
+        answers = {m: [found[text] for text in each.texts] for m, each in record.replies.items()}
+        return cls.of(record, gold, answers)
+
+    def _cast(self) -> Ballot:
+        answers, gold = {member: _answers(self, member) for member in self.replies}, _gold(self)
+        ballot = Ballot.open(self.id, gold, answers)
+        if not self.form or gold is None:
+            return ballot
+        right = [
+            code
+            for code, answer in enumerate(open_answers(answers))
+            if any(FORMS[self.form].accepts(answer, each) for each in (gold, *self.accepted))
+        ]
+        return ballot._replace(gold=right[0] if right else NO_GOLD, also_right=right[1:])
 
 
 def replies_of(texts: Sequence[str], votes: Sequence[int | None] = ()) -> Replies:
@@ -40,6 +58,8 @@ def replies_of(texts: Sequence[str], votes: Sequence[int | None] = ()) -> Replie
 
 def extracted(record: Record, again: bool = False) -> Record:
     """Extract the votes that are missing, or all of them `again`."""
+    if record.form:
+        return OpenRecord.read(record, _gold(record)) if again else record
     fresh = {
         member: Replies.read(
             list(map(Sample, each.texts, each.tokens, each.cut_off)),
@@ -55,7 +75,7 @@ def extracted(record: Record, again: bool = False) -> Record:
 def merged(parts: Sequence[Record]) -> Record:
     """Put parts of one question together. A member's samples follow each other in order."""
     first = parts[0]
-    if len(parts) == 1:
+    if len(parts) == 1 and not isinstance(first, OpenRecord):  # whose answers are numbered anew
         return first
     holders: dict[str, list[Record]] = {}
     for part in parts:
@@ -91,8 +111,8 @@ def worded_differently(parts: Sequence[Record]) -> bool:
     return any(len(texts - {""}) > 1 for texts in wordings)
 
 
-def _gold(record: Record) -> str:
-    return "" if record.gold is None else record.options[record.gold].strip()
+def _gold(record: Record) -> str | None:
+    return None if record.gold is None else record.options[record.gold].strip()
 
 
 def _options(record: Record) -> list[str]:

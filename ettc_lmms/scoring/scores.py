@@ -7,11 +7,11 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.rules import RULES, Ties, member_votes
+from ettc_lmms.scoring.rules import RULES, Ties, ettc, member_votes
 from ettc_lmms.scoring.supervised import Form, supervised_ettc
 from ettc_lmms.scoring.votes import ABSTAINED, Floats, Votes
 
-LOWER_IS_BETTER = ("abstained", "cut_off")
+LOWER_IS_BETTER = ("abstained", "cut_off", "spent")
 
 
 class Estimate(NamedTuple):
@@ -28,7 +28,9 @@ def score(
 
     The keys are `ettc`, `voting`, `pooled`, `supervised`, `mean_sample`, `oracle`, `abstained`
     and `cut_off`, and for each member `sample[NAME]` and `vote[NAME]`. An undefined score is NaN.
-    `supervised` chooses that score's form; False leaves it out, and fits nothing.
+    `supervised` chooses that score's form; False leaves it out, and fits nothing. Without
+    labels there are only `abstained` and `cut_off`. A budgeted run has those two for the samples
+    that it drew, the budget's answers as `ettc`, and `spent`: its share of a full run's samples.
     """
     found = outcomes(votes, ties, supervised=supervised)
     return {key: estimate(values).value for key, values in found.items()}
@@ -44,20 +46,28 @@ def outcomes(
         raise EttcError(f"supervised must be 'code', 'paper' or False, not {supervised!r}")
     if not votes.choices.size:
         raise EttcError("there are no samples to score")
-    gold = votes.gold[:, None]
     drawn = np.where(votes.drawn > 0, votes.drawn, np.nan)
-    sample = (votes.choices == gold[..., None]).sum(-1) / drawn
-    vote = member_votes(votes, ties) == gold
-    found = {key: (rule(votes, ties) == votes.gold).astype(float) for key, rule in RULES.items()}
+    without_labels = {
+        "abstained": _over_members((votes.choices == ABSTAINED).sum(-1) / drawn),
+        "cut_off": _over_members(votes.cut_off),
+    }
+    if votes.stops:
+        without_labels["spent"] = votes.drawn.sum(1) / [votes.stops[id].full for id in votes.ids]
+    if not votes.labelled:
+        return without_labels
+    if votes.stops:
+        return {"ettc": votes.right(ettc(votes)).astype(float), **without_labels}
+    sample = votes.right(votes.choices).sum(-1) / drawn
+    vote = votes.right(member_votes(votes, ties))
+    found = {key: votes.right(rule(votes, ties)).astype(float) for key, rule in RULES.items()}
     if supervised:
         answers = supervised_ettc(votes, ties, supervised)
         found["supervised"] = (
-            np.full(len(gold), np.nan) if answers is None else (answers == votes.gold).astype(float)
+            np.full(len(vote), np.nan) if answers is None else votes.right(answers).astype(float)
         )
     found["mean_sample"] = _over_members(sample)
     found["oracle"] = vote.any(1).astype(float)
-    found["abstained"] = _over_members((votes.choices == ABSTAINED).sum(-1) / drawn)
-    found["cut_off"] = _over_members(votes.cut_off)
+    found |= without_labels
     for m, member in enumerate(votes.members):
         found[f"sample[{member}]"] = sample[:, m]
         found[f"vote[{member}]"] = np.where(votes.drawn[:, m] > 0, vote[:, m], np.nan)

@@ -36,7 +36,7 @@ def supervised_ettc(votes: Votes, ties: Ties = "hash", form: Form = "code") -> I
     p = np.empty_like(h)
     p[cells] = _chances(
         _features(h, votes.drawn > 0)[cells],
-        np.where(answers == ABSTAINED, np.nan, answers == votes.gold[:, None])[cells],
+        np.where(answers == ABSTAINED, np.nan, votes.right(answers))[cells],
         np.sort(rank) < distinct.size // 2,
         form,
     )

@@ -1,7 +1,7 @@
 """Every sample's vote, as one integer array: questions x members x samples."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
 from typing import Any, NamedTuple
@@ -18,6 +18,15 @@ ABSENT = -2
 """No sample: pads a member that has fewer than the others."""
 NO_GOLD = -3
 """A gold answer that no vote can equal."""
+UNLABELLED = -4
+"""The gold answer of a question whose label is withheld."""
+
+
+class Stop(NamedTuple):
+    """How a budget left a question: its answer, and the samples that a full run would have."""
+
+    answer: int
+    full: int
 
 
 class Ballot(NamedTuple):
@@ -27,6 +36,8 @@ class Ballot(NamedTuple):
         options: How many distinct options there are, or 0 for an open question.
         votes: Each member's answers, None for an abstention.
         cut_off: For each member, the share of its samples that met the token limit, where known.
+        also_right: Further answers that the benchmark's metric accepts.
+        stop: Only under a budget.
     """
 
     id: str
@@ -34,6 +45,8 @@ class Ballot(NamedTuple):
     gold: int
     votes: Mapping[str, Sequence[int | None]]
     cut_off: Mapping[str, float] = {}
+    also_right: Sequence[int] = ()
+    stop: Stop | None = None
 
     @classmethod
     def multiple_choice(
@@ -79,8 +92,11 @@ class Votes:
         members: The members' names.
         choices: Shape (questions, members, samples): an answer's number, ABSTAINED or ABSENT.
         options: Shape (questions,): the number of distinct options, or 0 for an open question.
-        gold: Shape (questions,): the right answer's number, or NO_GOLD.
+        gold: Shape (questions,): the right answer's number, NO_GOLD or UNLABELLED.
         cut_off: Shape (questions, members): the share of samples at the token limit, or NaN.
+        also_right: By question id, further answers that the benchmark's metric accepts.
+        stops: By question id, if a budget stopped the sampling. Such samples are biased, so they
+            support no answers but the budget's own.
     """
 
     ids: tuple[str, ...]
@@ -89,6 +105,8 @@ class Votes:
     options: Ints
     gold: Ints
     cut_off: Floats
+    also_right: Mapping[str, Sequence[int]] = field(default_factory=dict)
+    stops: Mapping[str, Stop] = field(default_factory=dict, repr=False)
 
     @classmethod
     def collect(cls, ballots: Iterable[Ballot]) -> "Votes":
@@ -108,7 +126,22 @@ class Votes:
             options=np.array([row.options for row in rows], np.int16),
             gold=np.array([row.gold for row in rows], np.int16),
             cut_off=np.array([[row.cut_off.get(m, np.nan) for m in members] for row in rows]),
+            also_right={row.id: row.also_right for row in rows if row.also_right},
+            stops={row.id: row.stop for row in rows if row.stop},
         )
+
+    @property
+    def labelled(self) -> bool:
+        """Whether every question has a label. Without that there are answers, but no scores."""
+        return bool((self.gold != UNLABELLED).all())
+
+    def right(self, answers: Ints) -> NDArray[np.bool_]:
+        """Tell which answers are right. Their first axis is the questions."""
+        right: NDArray[np.bool_] = (self.gold == answers.T).T
+        for q, id in enumerate(self.ids if self.also_right else ()):
+            if id in self.also_right:
+                right[q] |= np.isin(answers[q], self.also_right[id])
+        return right
 
     def of_members(self, indexes: Sequence[int]) -> "Votes":
         """Return the votes of some members only."""

@@ -8,6 +8,7 @@ from functools import cached_property
 import numpy as np
 
 from ettc_lmms.analysis.statistics import Difference, Interval, best_member, difference, interval
+from ettc_lmms.errors import EttcError
 from ettc_lmms.runs import Experiment
 from ettc_lmms.scoring.scores import outcomes
 from ettc_lmms.scoring.supervised import Form
@@ -33,7 +34,8 @@ HINDSIGHT = (
     "flatters it."
 )
 _PAPER_ORDER = ("mathvista", "mathvision", "tqa", "scienceqa", "mmstar", "mmmu")
-_STYLES = {"cot": "chain of thought", "direct": "direct"}
+_UNLABELLED = "The labels are withheld, so there is no score. ettc submit writes the predictions."
+_STYLES = {"cot": "chain of thought", "direct": "direct", "official": "own prompt"}
 
 
 @dataclass(frozen=True, eq=False)
@@ -88,15 +90,20 @@ class Results:
 
     Attributes:
         groups: For each prompt style, its benchmarks and then, if there are several, their average.
+        unlabelled: The tasks that are left out because their labels are withheld.
     """
 
     groups: Sequence[Group]
     supervised: Form = "code"
+    unlabelled: Sequence[str] = ()
 
     @classmethod
     def of(cls, experiments: Sequence[Experiment], supervised: Form = "code") -> "Results":
         """Score each experiment under its own tie rule."""
-        experiments = sorted(experiments, key=_place)
+        unlabelled = [each.task for each in experiments if not each.votes.labelled]
+        experiments = sorted((each for each in experiments if each.votes.labelled), key=_place)
+        if unlabelled and not experiments:
+            raise EttcError(f"{', '.join(unlabelled)}: {_UNLABELLED}")
         styles = list(dict.fromkeys(experiment.style for experiment in experiments))
         groups = []
         for style in styles:
@@ -110,7 +117,7 @@ class Results:
                 groups.append(Group(title + suffix, [each], [scored]))
             if len(alike) > 1:
                 groups.append(Group("Average" + suffix, alike, found))
-        return cls(groups, supervised)
+        return cls(groups, supervised, unlabelled)
 
     @property
     def members(self) -> list[str]:
@@ -131,6 +138,8 @@ class Results:
         for group in self.groups:
             if len({frozenset(each.votes.members) for each in group.experiments}) > 1:
                 labels.setdefault("Its benchmarks have different members.", []).append(group.label)
+        if self.unlabelled:
+            labels[_UNLABELLED] = list(self.unlabelled)
         return [f"{', '.join(each)}: {note}" for note, each in labels.items()]
 
 

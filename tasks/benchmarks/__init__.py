@@ -1,7 +1,7 @@
 """Each benchmark's rows as Questions."""
 
 from .benchmark import Benchmark
-from .catalog import BENCHMARKS, load
+from .catalog import BENCHMARKS, WHOLE_SPLITS, load
 from .questions import Questions
 
-__all__ = ["BENCHMARKS", "Benchmark", "Questions", "load"]
+__all__ = ["BENCHMARKS", "WHOLE_SPLITS", "Benchmark", "Questions", "load"]

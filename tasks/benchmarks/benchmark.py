@@ -29,6 +29,18 @@ class Parsed(NamedTuple):
     categories: Mapping[str, str] = {}
 
 
+class Official(NamedTuple):
+    """What a leaderboard's split reads from a row. See `OfficialQuestion` for the fields."""
+
+    prompt: str
+    options: Sequence[str]
+    gold: int | None = None
+    form: str = ""
+    accepted: Sequence[str] = ()
+    cells: Mapping[str, Any] = {}
+    categories: Mapping[str, str] = {}
+
+
 @dataclass(frozen=True, kw_only=True)
 class Benchmark:
     """Where a benchmark's rows are, which of them are kept, and how one is read.
@@ -40,14 +52,16 @@ class Benchmark:
         split: The split that is read.
         hub_files: The split's files in a download of the data set, if not `data/<split>-*`.
         folder: Its folder under `ETTC_DATA_DIR`.
-        count: How many rows of the whole split the paper keeps.
+        count: How many rows of the whole split the paper, or the leaderboard, keeps.
         subset: Which rows are kept, in one line.
         id_column: The column of ids. Without one, a row's id is its position in the split.
         columns: The text columns that `keep` and `parse` read, `question` among them.
         images: The image columns, in the order that placeholders number them.
+        images_optional: Whether a row may have no image.
         categories: The columns to group by, where present. `a.b` is field `b` of column `a`.
         keep: Whether the paper keeps a row.
         parse: Reads a kept row. Raises ValueError, with the cause, for one that makes no sense.
+        official_prompt: For a leaderboard's split: a record of its prompt, for result files.
         make: For a benchmark that needs no files: returns its rows, images included.
     """
 
@@ -62,9 +76,11 @@ class Benchmark:
     id_column: str | None = None
     columns: tuple[str, ...]
     images: tuple[str, ...] = ()
+    images_optional: bool = False
     categories: tuple[str, ...] = ()
     keep: Callable[[Row], bool] = lambda row: True
-    parse: Callable[[Row], Parsed]
+    parse: Callable[[Row], Parsed | Official]
+    official_prompt: str = ""
     make: Callable[[], list[dict[str, Any]]] | None = None
 
     @property

@@ -1,10 +1,12 @@
 """The benchmarks, by the name that follows `ettc_` in their tasks."""
 
-import ast
+from dataclasses import replace
+from typing import Any
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.leaderboards import BOARDS
 
-from . import demo, mmstar
+from . import demo, mmmu, mmstar, official
 from .benchmark import Benchmark, Parsed, Row, position
 from .questions import Questions
 from .sources import read
@@ -23,15 +25,8 @@ def _indexed(row: Row) -> Parsed:
 
 
 def _mmmu(row: Row) -> Parsed:
-    options = row["options"]
-    try:
-        options = ast.literal_eval(options) if isinstance(options, str) else options
-    except (SyntaxError, ValueError):
-        raise ValueError(f"its options {options!r} are not a list") from None
-    subject = " ".join(str(row["id"]).split("_")[1:-1])  # As in validation_Art_Theory_3.
-    return Parsed(
-        row["question"], options, position(row["answer"]), categories={"subject": subject}
-    )
+    options, categories = mmmu.options(row), mmmu.categories(row)
+    return Parsed(row["question"], options, position(row["answer"]), categories=categories)
 
 
 def _arc(row: Row) -> Parsed:
@@ -165,13 +160,37 @@ BENCHMARKS = {
 }
 
 
+def _whole(name: str, of: str, **changes: Any) -> tuple[str, Benchmark]:
+    """Describe a leaderboard's split by how it differs from the paper's subset."""
+    board = BOARDS[name]
+    changes |= {
+        "subset": "the whole split, with the benchmark's own prompt",
+        "keep": lambda row: True,
+    }
+    return name, replace(BENCHMARKS[of], title=board.title, count=board.count, **changes)
+
+
+WHOLE_SPLITS = dict(
+    [
+        _whole("mathvista_full", "mathvista", **official.MATHVISTA),
+        _whole("mathvista_test", "mathvista", **official.MATHVISTA, split="test"),
+        _whole("mathvision_full", "mathvision", **official.MATHVISION),
+        _whole("mmmu_full", "mmmu", **official.MMMU),
+        _whole("mmmu_test", "mmmu", **official.MMMU, split="test"),
+        _whole("mmstar_full", "mmstar", **official.MMSTAR),
+        _whole("scienceqa_full", "scienceqa", **official.SCIENCEQA),
+    ]
+)
+
+
 def load(name: str) -> Questions:
     """Return a benchmark's kept rows, from `ETTC_DATA_DIR` if it is set, else from the Hub.
 
     Raises:
-        EttcError: The rows cannot be had, or one of them is no multiple-choice question.
+        EttcError: The rows cannot be had, or one of them makes no sense.
     """
-    if name not in BENCHMARKS:
-        raise EttcError(f"Unknown benchmark {name!r}. Choose from {', '.join(BENCHMARKS)}.")
-    benchmark = BENCHMARKS[name]
+    known = BENCHMARKS | WHOLE_SPLITS
+    if name not in known:
+        raise EttcError(f"Unknown benchmark {name!r}. Choose from {', '.join(known)}.")
+    benchmark = known[name]
     return Questions(benchmark, *read(benchmark))

@@ -5,7 +5,7 @@ from pathlib import Path
 from lmms_eval.tasks import TaskManager
 
 import ettc_lmms
-from ettc_lmms.tasks.benchmarks import BENCHMARKS
+from ettc_lmms.tasks.benchmarks import BENCHMARKS, WHOLE_SPLITS
 
 PLUG_INS = {"tasks", "filters", "model_wrappers"}
 
@@ -20,6 +20,7 @@ def test_every_benchmark_has_both_tasks_and_a_user_can_override_one(tmp_path):
     (tmp_path / "mine.yaml").write_text("task: ettc_tqa\n")
     manager = TaskManager(include_path=str(tmp_path))
     tasks = {f"ettc_{name}{style}" for name in BENCHMARKS for style in ("", "_direct")}
+    tasks |= {f"ettc_{name}" for name in WHOLE_SPLITS}
     assert {name for name in manager.all_tasks if "ettc" in name} == tasks | {"ettc", "ettc_direct"}
     assert manager.task_index["ettc_tqa"]["yaml_path"] == str(tmp_path / "mine.yaml")
 

@@ -1,14 +1,26 @@
 """Checks on records whose votes were extracted at run time."""
 
+from collections.abc import Mapping
+from typing import Any
+
+from ettc_lmms.open_answers.forms import FORMS
+from ettc_lmms.runs.formats.lines import field
+from ettc_lmms.runs.parts import OpenRecord
 from ettc_lmms.runs.record import Record
 
+_OPTIONAL = {"form": str, "accepted": list, "cells": dict}
 
-def checked(record: Record) -> Record:
-    """Return the record, or raise ValueError with what is wrong in it."""
+
+def checked(record: Record, row: Mapping[str, Any]) -> Record:
+    """Return the record with its row's optional fields, or raise ValueError with what is wrong."""
+    if optional := {key: field(row, key, kind) for key, kind in _OPTIONAL.items() if row.get(key)}:
+        record = (OpenRecord if "form" in optional else Record)(**vars(record) | optional)
+    if record.form and record.form not in FORMS:
+        raise ValueError(f"the answer form {record.form!r} is unknown; upgrade ettc-lmms")
     indexes = range(len(record.options))
-    if not all(isinstance(option, str) for option in record.options):
+    if not all(isinstance(option, str) for option in (*record.options, *record.accepted)):
         raise ValueError("options must be texts")
-    if record.gold not in indexes:
+    if record.gold not in (None, *indexes):
         raise ValueError(f"gold is {record.gold!r}, but there are {len(indexes)} options")
     allowed = {None, *indexes}
     for member, replies in record.replies.items():

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import partial
 from pathlib import Path
+from types import NoneType
 from typing import Any
 
 from ettc_lmms.runs.formats.checks import checked
@@ -39,10 +40,10 @@ def _record(row: Mapping[str, Any]) -> Record:
         id=field(about, "id", str),
         question="",
         options=field(about, "options", list),
-        gold=field(about, "gold", int),
+        gold=field(about, "gold", int, NoneType),
         replies=replies,
         prompt=field(row, "input", str),
         lettered=field(about, "lettered", bool),
         categories=field(about, "categories", dict),
     )
-    return checked(record)
+    return checked(record, about)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from functools import partial
 from itertools import islice
 from pathlib import Path, PurePath
+from types import NoneType
 from typing import Any
 
 from ettc_lmms.runs.formats.checks import checked
@@ -55,14 +56,14 @@ def _record(row: Mapping[str, Any], folder: Path) -> Record:
         id=field(row, "id", str),
         question=field(row, "question", str),
         options=field(row, "options", list),
-        gold=field(row, "gold", int),
+        gold=field(row, "gold", int, NoneType),
         replies=replies,
         prompt=field(row, "prompt", str),
         lettered=field(row, "lettered", bool),
         categories=field(row, "categories", dict),
         images=[_inside(folder, name) for name in field(row, "images", list)],
     )
-    return checked(record)
+    return checked(record, row)
 
 
 def _inside(folder: Path, name: str) -> str:

@@ -1,0 +1,3 @@
+task: ettc_mathvision_full
+class: !function ettc_lmms.tasks.task.EttcTask
+benchmark: mathvision_full
