@@ -3,6 +3,7 @@
 import hashlib
 import io
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -62,14 +63,16 @@ class Question:
         others = {k: v for k, v in gen_kwargs.items() if k not in (*_SAMPLING, *_KEPT)}
         self._original = Original(task, dataset[split], doc_id, context, others)
 
-        system, parts = _turn(self._original.messages(), label)
+        system, parts = _turn(messages := self._original.messages(), label)
+        if all(isinstance(part, str) for part in parts):
+            self._original = replace(self._original, fixed=messages)
         self._text = "\n".join(part for part in parts if isinstance(part, str))
         if task.config.doc_to_messages and task.config.doc_to_visual:  # two views of the doc
             parts += self._original.visuals() or []
-        seen = [part if isinstance(part, str) else _digest(part) for part in parts]
+        seen = [_digest(part) if isinstance(part, Image | Path) else str(part) for part in parts]
         self.key = prompt_key(Prompt((*seen, context, repr(sorted(others.items()))), system))
 
-        own = (*_KEPT, *_SAMPLING) if self._votes_itself else _KEPT
+        own = gen_kwargs.keys() - {"until"} if self._votes_itself else _KEPT
         samples = request.repeats if self._votes_itself or request.repeats > 1 else SAMPLES
         self.sheet = Sheet(
             label,

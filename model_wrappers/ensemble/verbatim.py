@@ -22,6 +22,7 @@ class Original:
     Attributes:
         context: The text for simple wrappers.
         gen_kwargs: The task's, other than sampling settings. Each wrapper reads them its own way.
+        fixed: A text task's messages, which would have other few-shot examples each time.
     """
 
     task: Any
@@ -29,10 +30,11 @@ class Original:
     doc_id: int
     context: str
     gen_kwargs: Mapping[str, Any]
+    fixed: Any = None
 
     def messages(self) -> Any:
         """Return the conversation for chat wrappers."""
-        return self.task.doc_to_messages(self.docs[self.doc_id])
+        return deepcopy(self.fixed) or self.task.doc_to_messages(self.docs[self.doc_id])
 
     def visuals(self) -> Any:
         """Return the pictures for simple wrappers."""

@@ -65,7 +65,9 @@ class KitWrapper(lmms):
         super().__init__()
         self._kit = kit
         # Where the back end looks for models to sample from, and to free.
-        vars(self).update({f"kit_{k}": v for k, v in vars(kit).items() if hasattr(v, "modules")})
+        for name, held in vars(kit).items():
+            if hasattr(held, "named_modules"):
+                setattr(self, f"kit_{name}", held)
 
     def generate_until(self, requests: Sequence[Any]) -> list[Any]:
         """Return each reply, or None for a request that failed."""

@@ -24,12 +24,14 @@ def predictions(folder, kind, rows=ROWS, model="my_model"):
         table.to_excel(path, index=False)
     elif kind == "tsv":
         table.to_csv(path, sep="\t", index=False, quoting=1)
+    elif kind == "csv":  # as saved again from a spreadsheet
+        path.write_text("Run 3\n\n" + table.rename(columns=str.upper).to_csv(sep=";"))
     else:
         path.write_text(json.dumps(table.to_dict("records"), indent=4))
     return path
 
 
-@pytest.mark.parametrize("kind", ["xlsx", "tsv", "json"])
+@pytest.mark.parametrize("kind", ["xlsx", "tsv", "json", "csv"])
 def test_a_prediction_file_gives_its_multiple_choice_rows(tmp_path, kind):
     (experiment,) = read(predictions(tmp_path, kind))
     assert (experiment.task, experiment.votes.members) == ("MMMU_DEV_VAL", ("my_model",))

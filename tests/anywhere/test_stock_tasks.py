@@ -139,3 +139,23 @@ def test_a_stock_task_and_ours_share_one_load(lab, task):
     run = lab.run(*lab.ensemble(lab.member("a")), *task(), "--tasks", "trees,ettc_tqa")
     assert lab.calls().count("load a") == 1
     assert [run.members(name)["a"]["drawn"] for name in ("trees", "ettc_tqa")] == [32, 48]
+
+
+def test_every_sample_has_the_same_few_shot_examples(lab, task, monkeypatch):
+    asked = set()
+
+    def note(self, requests):
+        for _, doc_to_messages, _, doc_id, name, split in (request.args for request in requests):
+            asked.add(repr(doc_to_messages(self.task_dict[name][split][doc_id])))
+        return ["B"] * len(requests)
+
+    monkeypatch.setattr(scripted.Chat, "generate_until", note)
+    flags = task(
+        PICTURES * 4,
+        doc_to_visual=None,
+        num_fewshot=2,
+        fewshot_split="test",
+        fewshot_config={"sampler": "default"},
+    )
+    lab.run(*lab.ensemble(lab.member("a"), lab.member("b")), *flags, "--limit", 1)
+    assert [prompt.count("Which tree?") for prompt in asked] == [3]

@@ -2,11 +2,12 @@
 
 import csv
 import json
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import closing
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import closing, suppress
 from functools import partial
+from itertools import islice
 from pathlib import Path
-from string import ascii_uppercase
+from string import ascii_lowercase
 from typing import Any
 
 from ettc_lmms.errors import EttcError
@@ -18,17 +19,19 @@ from ettc_lmms.runs.formats.prompt_options import options_in
 from ettc_lmms.runs.source import Hints, Source
 
 _NEEDED = {"index", "question", "prediction"}
+_LINES_ABOVE = 20
 _FAILED = "Failed to obtain answer"
 Table = Iterator[tuple[int, list[Any]]]
-"""Each row's line and cells. The first holds the headings."""
+"""Each row's line and cells."""
+
+
+class _BadQuote(EttcError):
+    """Above the headings, it only means that the delimiter is another."""
 
 
 def recognises(path: Path, hints: Hints) -> bool:
     """Go by the headings."""
-    if path.suffix.lower() not in _TABLES:
-        return False
-    _, headings = next(_TABLES[path.suffix.lower()](path, hints), (1, []))
-    return set(map(_cell, headings)) >= _NEEDED
+    return next(_table(path, hints), None) is not None
 
 
 def source(path: Path, hints: Hints) -> Source:
@@ -40,9 +43,31 @@ def source(path: Path, hints: Hints) -> Source:
     return one_model.source(path, hints, partial(_rows, path, hints), task, model)
 
 
+def _table(path: Path, hints: Hints) -> Table:
+    """Yield the headings, in lower case, and the rows below. Another file yields nothing."""
+    for reader in _READERS.get(path.suffix.lower(), ()):
+        table = reader(path, hints)
+        with suppress(_BadQuote):
+            line, headings = _headings(table)
+            if headings:
+                break
+    else:
+        return
+    yield line, headings
+    yield from table
+
+
+def _headings(table: Table) -> tuple[int, list[str]]:
+    for line, cells in islice(table, _LINES_ABOVE):
+        names = [_cell(cell).lower() for cell in cells]
+        if set(names) >= _NEEDED and "gold" not in map(columns.role, names):
+            return line, names
+    return 0, []
+
+
 def _rows(path: Path, hints: Hints) -> Iterator[Row]:
-    table = _TABLES[path.suffix.lower()](path, hints)
-    headings = list(map(_cell, next(table)[1]))
+    table = _table(path, hints)
+    _, headings = next(table)
     for line, cells in table:
         if not any(texts := list(map(_cell, cells))):
             continue
@@ -68,7 +93,7 @@ def _row(line: int, row: Mapping[str, str]) -> Row:
 
 def _options(row: Mapping[str, str]) -> Options:
     """VLMEvalKit reads an option such as "None" as missing, and leaves its cell empty."""
-    cells = [row.get(letter, "") for letter in ascii_uppercase]
+    cells = [row.get(letter, "") for letter in ascii_lowercase]
     if last := max((number for number, cell in enumerate(cells, 1) if cell), default=0):
         return tuple(cell or "None" for cell in cells[:last])
     return columns.listed(row["choices"]) if row.get("choices") else options_in(row["question"])
@@ -89,19 +114,16 @@ def _xlsx(path: Path, hints: Hints) -> Table:
         raise EttcError(f"{path} is not a readable .xlsx file ({error})") from None
 
 
-def _tsv(path: Path, hints: Hints) -> Table:
+def _delimited(delimiter: str, path: Path, hints: Hints) -> Table:
     csv.field_size_limit(2**31 - 1)
-    reader, line = csv.reader(text_lines(path, hints.encoding), delimiter="\t", strict=True), 1
+    reader, line = csv.reader(text_lines(path, hints.encoding), delimiter=delimiter, strict=True), 1
     try:
         for cells in reader:
-            if cells:
-                yield line, cells
+            yield line, cells
             line = reader.line_num + 1
-    except csv.Error as error:
-        if line > 1:  # Otherwise it is some other table.
-            raise fault(
-                path, line, f"the file is cut short, or a quote is open ({error})"
-            ) from None
+    except csv.Error:
+        cause = "the file is cut short, or a quote is never closed"
+        raise _BadQuote(str(fault(path, line, cause))) from None
 
 
 def _json(path: Path, hints: Hints) -> Table:
@@ -114,10 +136,18 @@ def _json(path: Path, hints: Hints) -> Table:
     except (ValueError, RecursionError) as error:
         raise fault(path, getattr(error, "lineno", 1), "not valid JSON, or cut short") from None
     if records and all(isinstance(record, dict) for record in records):
-        headings = list(records[0])
+        headings = list({name: None for record in records for name in record})
         yield 1, headings
         for number, record in enumerate(records, 1):
-            yield number, [record[name] for name in headings if name in record]
+            if missing := [n for n in headings if n.lower() in _NEEDED and n not in record]:
+                raise EttcError(f"{path}, record {number}: the field {missing[0]!r} is missing")
+            yield number, [record.get(name) for name in headings]
 
 
-_TABLES = {".xlsx": _xlsx, ".tsv": _tsv, ".json": _json}
+_TEXT = [partial(_delimited, delimiter) for delimiter in "\t,;"]
+_READERS: dict[str, Sequence[Callable[[Path, Hints], Table]]] = {
+    ".xlsx": [_xlsx],
+    ".json": [_json],
+    ".tsv": _TEXT,
+    ".csv": _TEXT,
+}
