@@ -15,6 +15,7 @@ from lmms_eval.evaluator import _enable_reentrant_filelocks, _redact_eval_config
 from lmms_eval.tasks import TaskManager
 from loguru import logger
 
+from ettc_lmms.budgets.budget import title
 from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.names import member_name
 
@@ -32,9 +33,11 @@ _tables: list[str] = []
 
 def simple_evaluate(original: Callable[..., Any], **call: Any) -> Any:
     """Check what can be checked before a model loads, and make a failed command exit with 1."""
-    ours = [name for name in call.get("tasks") or () if is_ours(name)]
+    ours = [name for name in call.get("tasks") or () if is_ours(name, call.get("task_manager"))]
     token = _call.set(call)
     try:
+        if call.get("cli_args") and not all(isinstance(name, str) for name in ours):
+            raise EttcError("give the folder as --include_path, and task names as --tasks")
         if ours and (folder := getattr(call.get("evaluation_tracker"), "output_path", None)):
             _require_writable(Path(folder))
         if ours and isinstance(call["model"], str) and call["model"] != "ettc":
@@ -157,6 +160,14 @@ def _conclude(
         (about, each) for about in results["ettc"].values() for each in about["members"].values()
     ]
     wanted = sum(about["questions"] * about["samples"] for about, _ in members)
+    for name, about in results["ettc"].items():
+        if spent := about.get("budget"):
+            wanted -= spent["full"] - spent["samples"]
+            tokens = "" if spent["tokens"] is None else f" ({spent['tokens']:,} tokens)"
+            logger.info(
+                f"ettc: {name} used {spent['samples']:,} of {spent['full']:,} samples{tokens} under "
+                f"budget {title(spent)}. Its only accuracy is ettc, from the budget's answers"
+            )
     reused, drawn = (sum(member[key] for _, member in members) for key in ("reused", "drawn"))
     logger.info(f"ettc: reused {reused:,} samples and drew {drawn:,}")
     if missing := wanted - reused - drawn:

@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import lru_cache, partial
 from typing import Any
 
@@ -17,17 +18,18 @@ from ettc_lmms.questions import images, prompt
 from ettc_lmms.questions.question import OfficialQuestion
 from ettc_lmms.sampling.jobs import Prompt
 from ettc_lmms.sampling.settings import SAMPLES, Settings
-from ettc_lmms.sampling.sheet import SHEET, Sheet
+from ettc_lmms.sampling.sheet import SHEET, Poll, Sheet
 from ettc_lmms.scoring.rules import Ties
 
 from . import benchmarks
 from .answered import QUESTION, Answered, record_of
+from .own.questions import OwnQuestions
 
 Doc = Mapping[str, Any]
 
 
 class EttcTask(ConfigurableTask):
-    """Its YAML names a `benchmark`, and may set `direct` and any key of the harness's.
+    """Its YAML names a `benchmark` or a user's rows, and may set `direct` and harness keys.
 
     Each question's samples travel on its `Sheet`. Its one metric carries them to rank 0, where
     they are scored together.
@@ -39,11 +41,15 @@ class EttcTask(ConfigurableTask):
 
     def __init__(self, config: Mapping[str, Any]) -> None:
         config = {key: value for key, value in config.items() if key != "class"}
-        self.benchmark_name: str = config.pop("benchmark")
+        if "benchmark" in config:
+            self.benchmark_name: str = config.pop("benchmark")
+            self.questions = benchmarks.load(self.benchmark_name)
+        else:
+            self.questions = own = OwnQuestions(config)
+            self.benchmark_name = own.name
         self.direct: bool = config.pop("direct", False)
         self.authors = _choice("ETTC_PROMPT", "default", "authors") == "authors"
         self.ties: Ties = "first" if _choice("ETTC_TIES", "hash", "first") == "first" else "hash"
-        self.questions = benchmarks.load(self.benchmark_name)
         self.benchmark = self.questions.benchmark
         self.fraction: float | None = None
         self.answered: list[Answered] = []
@@ -65,7 +71,7 @@ class EttcTask(ConfigurableTask):
         }
         super().__init__(config=defaults | config)
         self._aggregation_list[QUESTION] = self._keep
-        if len(self.questions) != self.benchmark.count:
+        if self.benchmark.count not in (None, len(self.questions)):
             whose = "the leaderboard" if self.benchmark.official_prompt else "the paper"
             logger.warning(
                 f"{self.task_name} has {len(self.questions):,} questions in "
@@ -157,6 +163,8 @@ class EttcTask(ConfigurableTask):
     def construct_requests(self, doc_id: int, ctx: str, **kwargs: Any) -> Instance:
         """Return a request in a chat model's shape, with the question's sheet."""
         question = self.questions.without_images(doc_id)
+        lettered = self.rendered(doc_id).lettered
+        poll = Poll(self.task_name, question.id, question.options, lettered, self.ties)
         self._sheets[doc_id] = Sheet(
             label=f"{self.task_name} question {question.id}",
             prompt=partial(self._prompt, doc_id),
@@ -164,6 +172,7 @@ class EttcTask(ConfigurableTask):
             gen_kwargs=self._gen_kwargs,
             overrides=self._overrides,
             longest_option=max(map(len, question.options), default=0),
+            poll=None if isinstance(question, OfficialQuestion) else poll,
         )
         where = doc_id, self.task_name, self.config.test_split
         return Instance(
@@ -184,9 +193,10 @@ class EttcTask(ConfigurableTask):
         """Extract the votes of one question."""
         index = doc["index"]
         question, rendered = self.questions.without_images(index), self.rendered(index)
-        entries = self._sheets.pop(index).entries
+        sheet = self._sheets.pop(index)
+        entries = sheet.entries
         samples = {member: entry.samples for member, entry in entries.items()}
-        record = record_of(question, rendered, samples)
+        record = replace(record_of(question, rendered, samples), budget=sheet.budget)
         about = {member: entry.about for member, entry in entries.items()}
         reused = {member: entry.reused for member, entry in entries.items()}
         return {QUESTION: Answered(index, record, about, reused)}

@@ -15,6 +15,7 @@ from functools import partial
 from typing import NamedTuple
 
 from ettc_lmms.extraction.reply import after_reasoning
+from ettc_lmms.open_answers.equivalence import key
 from ettc_lmms.open_answers.notation import plain
 from ettc_lmms.open_answers.numbers import extract_number
 from ettc_lmms.open_answers.reading import extract_open, stated
@@ -24,10 +25,14 @@ MAX_PLACES = 9
 
 
 class Form(NamedTuple):
-    """`read` takes a response to its answer, or None. `accepts` takes that and a gold answer."""
+    """`read` takes a response to its answer, or None. `accepts` takes that and a gold answer.
+
+    With `grouped`, a question's equivalent answers are then written as the shortest of them.
+    """
 
     read: Callable[[str], str | None]
     accepts: Callable[[str, str], bool] = operator.eq
+    grouped: bool = False
 
 
 def _rounded(value: Decimal | None, places: int) -> str | None:
@@ -129,11 +134,26 @@ def _float(text: str) -> float | None:
     return None
 
 
+def _number(response: str) -> str | None:
+    """Keep a number as it was written, or else find it among units and words."""
+    answer = extract_open(response)
+    if answer and number(plain(answer)) is not None:
+        return answer
+    value = extract_number(response)
+    return answer if value is None else str(value)
+
+
+def _equivalent(answer: str, gold: str) -> bool:
+    return key(answer) == key(gold)
+
+
 FORMS = {
     "integer": Form(_integer),
     **{f"decimal{places}": Form(partial(_decimal, places)) for places in range(MAX_PLACES + 1)},
     "list": Form(_list),
     "mathvision": Form(_mathvision, _mathvision_accepts),
     "mmmu": Form(_mmmu, _mmmu_accepts),
+    "free": Form(extract_open, _equivalent, grouped=True),
+    "number": Form(_number, _equivalent, grouped=True),
 }
-"""By the name that run files give. The first three kinds are MathVista's."""
+"""By the name that run files give. The first three kinds are MathVista's, the last two users'."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import chain
 
+from ettc_lmms.open_answers import group
 from ettc_lmms.open_answers.forms import FORMS
 from ettc_lmms.runs.record import Record, Replies
 from ettc_lmms.sampling.jobs import Sample
@@ -19,6 +20,9 @@ class OpenRecord(Record):
     @classmethod
     def of(cls, record: Record, gold: str | None, answers: Answers) -> "OpenRecord":
         """Give `record` these answers for votes."""
+        if record.form and FORMS[record.form].grouped:
+            alike = iter(group([answer for each in answers.values() for answer in each]))
+            answers = {member: [next(alike) for _ in each] for member, each in answers.items()}
         options = list(dict.fromkeys([*open_answers(answers), *([] if gold is None else [gold])]))
         codes: dict[str | None, int] = {text: code for code, text in enumerate(options)}
         replies = {

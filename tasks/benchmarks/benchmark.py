@@ -52,7 +52,7 @@ class Benchmark:
         split: The split that is read.
         hub_files: The split's files in a download of the data set, if not `data/<split>-*`.
         folder: Its folder under `ETTC_DATA_DIR`.
-        count: How many rows of the whole split the paper, or the leaderboard, keeps.
+        count: How many rows of the whole split the paper, or the leaderboard, keeps, if any.
         subset: Which rows are kept, in one line.
         id_column: The column of ids. Without one, a row's id is its position in the split.
         columns: The text columns that `keep` and `parse` read, `question` among them.
@@ -71,7 +71,7 @@ class Benchmark:
     split: str
     hub_files: str | None = None
     folder: str
-    count: int
+    count: int | None
     subset: str
     id_column: str | None = None
     columns: tuple[str, ...]

@@ -2,7 +2,7 @@
 
 import csv
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from itertools import islice
 from pathlib import Path
@@ -12,15 +12,17 @@ from ettc_lmms.runs.formats.columns import role
 from ettc_lmms.runs.formats.lines import fault, field, json_lines, text_lines
 
 Rows = Iterator[tuple[int, list[str]]]
+Role = Callable[[str], str | None]
+"""Takes a heading to what its column holds. A column whose role has a space may be left off."""
 
 _LINES_ABOVE = 20
 """How far down the headings are looked for."""
 
 
-def csv_rows(path: Path, encoding: str | None) -> Rows:
+def csv_rows(path: Path, encoding: str | None, role: Role = role) -> Rows:
     """Yield each row with its first line. Titles, empty rows and repeated headings are skipped."""
     csv.field_size_limit(2**31 - 1)
-    above, delimiter, headings = _headings(path, encoding)
+    above, delimiter, headings = _headings(path, encoding, role)
     yield above + 1, headings
     needed = [c for c, name in enumerate(map(role, headings)) if name and " " not in name]
     lines = islice(text_lines(path, encoding), above + 1, None)
@@ -64,7 +66,7 @@ def json_rows(path: Path, encoding: str | None) -> Rows:
             yield line, cells.copy()
 
 
-def _headings(path: Path, encoding: str | None) -> tuple[int, str, list[str]]:
+def _headings(path: Path, encoding: str | None, role: Role) -> tuple[int, str, list[str]]:
     """Find the line and delimiter that give the most of our column names."""
     found = []
     for above, text in enumerate(islice(text_lines(path, encoding), _LINES_ABOVE)):

@@ -1,0 +1,1 @@
+"""A user's own benchmark, described by a short YAML file."""
