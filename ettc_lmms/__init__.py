@@ -6,6 +6,7 @@ the public names load on first use.
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from ettc_lmms.budgets.replaying import replay
     from ettc_lmms.errors import EttcError
     from ettc_lmms.extraction import extract
     from ettc_lmms.runs.reading import read_votes
@@ -13,13 +14,14 @@ if TYPE_CHECKING:
     from ettc_lmms.scoring.votes import Votes
 
 __version__ = "0.1.0"
-__all__ = ["EttcError", "Votes", "extract", "read_votes", "score"]
+__all__ = ["EttcError", "Votes", "extract", "read_votes", "replay", "score"]
 
 _HOMES = {
     "EttcError": "errors",
     "Votes": "scoring.votes",
     "extract": "extraction",
     "read_votes": "runs.reading",
+    "replay": "budgets.replaying",
     "score": "scoring.scores",
 }
 

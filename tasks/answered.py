@@ -32,6 +32,7 @@ class Answered:
             "gold": record.gold,
             **({"form": record.form} if record.form else {}),
             **({"accepted": list(record.accepted)} if record.accepted else {}),
+            **({"budget": record.budget} if record.budget else {}),
             "lettered": record.lettered,
             "categories": record.categories,
             "votes": {member: replies.votes for member, replies in record.replies.items()},

@@ -165,8 +165,8 @@ def _conclude(
             wanted -= spent["full"] - spent["samples"]
             tokens = "" if spent["tokens"] is None else f" ({spent['tokens']:,} tokens)"
             logger.info(
-                f"ettc: {name} used {spent['samples']:,} of {spent['full']:,} samples{tokens} under "
-                f"budget {title(spent)}. Its only accuracy is ettc, from the budget's answers"
+                f"ettc: {name} used {spent['samples']:,} of {spent['full']:,} samples{tokens} "
+                f"under budget {title(spent)}. Its only accuracy is ettc, from the budget's answers"
             )
     reused, drawn = (sum(member[key] for _, member in members) for key in ("reused", "drawn"))
     logger.info(f"ettc: reused {reused:,} samples and drew {drawn:,}")

@@ -41,9 +41,22 @@ def header(task: EttcTask) -> dict[str, Any]:
         "system": task.system,
         "samples": task.config.repeats,
         "ties": task.ties,
+        **({"budget": _spending(task)} if task.answered[0].record.budget else {}),
         "members": members,
         "versions": {name: version(name) for name in ("ettc-lmms", "lmms-eval", "transformers")},
         "date": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+
+
+def _spending(task: EttcTask) -> dict[str, Any]:
+    """Count the samples that a budget used, stored or new, and their tokens where all are known."""
+    records = [each.record for each in task.answered]
+    tokens = [n for record in records for each in record.replies.values() for n in each.tokens]
+    return {
+        **{key: value for key, value in records[0].budget.items() if key != "answer"},
+        "full": sum(record.budget["full"] for record in records),
+        "samples": len(tokens),
+        "tokens": None if None in tokens else sum(filter(None, tokens)),
     }
 
 

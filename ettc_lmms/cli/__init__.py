@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 
 from ettc_lmms import __version__
-from ettc_lmms.cli import report, score, store
+from ettc_lmms.cli import replay, report, score, store, submit
 from ettc_lmms.errors import EttcError
 
 
@@ -16,7 +16,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     )
     parser.add_argument("--version", action="version", version=__version__)
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
-    for command in (score, report, store):
+    for command in (score, report, replay, submit, store):
         command.add_to(commands)
     args = parser.parse_args(argv)
     try:

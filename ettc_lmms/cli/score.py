@@ -12,6 +12,7 @@ from ettc_lmms.tables.writers.text import printable
 
 if TYPE_CHECKING:
     from ettc_lmms.tables.results import Results
+    from ettc_lmms.tables.table import Table
 
 _NOTATIONS = ("letter", "text", "index0", "index1")
 
@@ -90,14 +91,22 @@ def results_of(args: argparse.Namespace) -> "Results":
 
 
 def _run(args: argparse.Namespace) -> None:
+    from ettc_lmms.tables.budgets import budgeted
     from ettc_lmms.tables.main import comparison
 
     results = results_of(args)
+    if args.show or args.compare:
+        results.require_full()
     compared = [comparison(results, *pair) for pair in args.compare]
     names = TABLES if "all" in (args.show or ()) else dict.fromkeys(args.show or DEFAULT)
-    tables = [*(build(name, results) for name in names), *compared]
-    writer = import_module(f"ettc_lmms.tables.writers.{FORMATS[args.format]}")
+    tables = [*(build(name, results) for name in names), *compared] if results.groups else []
+    print_tables(args.format, results, tables + ([budgeted(results)] if results.budgeted else []))
+
+
+def print_tables(form: str, results: "Results", tables: "list[Table]") -> None:
+    """Print tables in one of the formats."""
+    writer = import_module(f"ettc_lmms.tables.writers.{FORMATS[form]}")
     sys.stdout.write(writer.write(results, tables))
-    if args.format == "csv":  # a CSV has no place for notes
+    if form == "csv":  # a CSV has no place for notes
         for note in [*(n for t in tables if not t.rows for n in t.notes), *results.notes()]:
             print(f"Note. {printable(note)}", file=sys.stderr)

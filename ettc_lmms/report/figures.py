@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
-from matplotlib.ticker import MaxNLocator
+from matplotlib.ticker import LogLocator, MaxNLocator, NullLocator
 
 from ettc_lmms.analysis.breakdowns import without
 from ettc_lmms.analysis.statistics import difference
@@ -24,6 +24,7 @@ from ettc_lmms.report.drawing import (
     panels,
 )
 from ettc_lmms.report.verdict import contenders, is_alone
+from ettc_lmms.tables.budgets import FULL
 from ettc_lmms.tables.curves import ACROSS
 from ettc_lmms.tables.results import BEST, TITLES, Group, Results
 from ettc_lmms.tables.table import Table
@@ -32,6 +33,11 @@ Row = Mapping[str, Any]
 
 _ACCURACY, _GAIN = "Accuracy (%)", "Voting gain (points)"
 _MEASURES = {"nmi": "NMI of answers", "correlation": "Correlation of correctness"}
+_BUDGETS: dict[str, tuple[str, dict[str, Any]]] = {
+    FULL: ("All samples", {"marker": "s", "ls": "", "color": INK}),
+    "exact": ("Exact", {"marker": "D", "ls": "", "color": RULE_COLOURS["pooled"]}),
+    "adaptive": ("Adaptive, by risk", {"marker": "o", "color": RULE_COLOURS["ettc"]}),
+}
 
 
 def scores(group: Group, results: Results) -> Drawing:
@@ -102,6 +108,28 @@ def samples(table: Table, results: Results) -> Iterator[Drawing]:
             "members' own votes. Where a line has levelled off, more samples bought little."
         )
         yield Drawing.of(figure, _name("samples", group, results), group.label, caption)
+
+
+def budgets(table: Table, results: Results) -> Iterator[Drawing]:
+    """Accuracy against cost, under each budget."""
+    for group, rows in _by_group(table, results):
+        figure, (axes,) = panels(1, 3)
+        kinds = _split([{**row, "kind": row["budget"].partition(",")[0]} for row in rows], "kind")
+        entries = []
+        for kind, (name, look) in _BUDGETS.items():
+            points = (100 * _column(kinds[kind], key) for key in ("spent", "ettc"))
+            entries.append((axes.plot(*points, ms=6, **look)[0], name))
+        axes.axhline(100 * group.score("ettc").value, color=GREY, lw=0.9, ls="--")
+        axes.set(xscale="log", xlabel="Samples drawn (% of this run's)", ylabel=_ACCURACY)
+        axes.xaxis.set_major_locator(LogLocator(subs=(1, 2, 5)))
+        axes.xaxis.set_major_formatter("{x:g}")
+        axes.xaxis.set_minor_locator(NullLocator())
+        add_legend(figure, entries)
+        caption = (
+            "Each budget replayed on this run. The exact one never changes an answer. For the "
+            "adaptive one, judge a rise or fall by the paired intervals in the table."
+        )
+        yield Drawing.of(figure, _name("budgets", group, results), group.label, caption)
 
 
 def dependency_curves(table: Table, results: Results) -> Iterator[Drawing]:

@@ -16,6 +16,7 @@ from ettc_lmms.report.drawing import Drawing, house_style
 from ettc_lmms.report.pictures import SIDE, data_uri
 from ettc_lmms.report.verdict import is_alone, judge
 from ettc_lmms.scoring.supervised import MIN_QUESTIONS
+from ettc_lmms.tables.budgets import budgeted
 from ettc_lmms.tables.catalog import TABLES, build
 from ettc_lmms.tables.main import comparison
 from ettc_lmms.tables.results import BEST, Group, Results
@@ -52,6 +53,7 @@ def compose(results: Results, in_full: int, wanted: Collection[str] = ()) -> Rep
     browser = questions.gather(results, in_full, wanted)
     tables = {name: build(name, results) for name in TABLES}
     tables["against_best"] = comparison(results, "ettc", BEST)
+    tables["budgeted"] = budgeted(results)
     leading = _leading(results)
     with house_style():
         drawn = {
@@ -60,7 +62,7 @@ def compose(results: Results, in_full: int, wanted: Collection[str] = ()) -> Rep
             "gain": list(figures.gain(tables["dependency"], results)),
             **{
                 name: list(getattr(figures, name)(tables[name], results))
-                for name in ("samples", "dependency_curves", "entropy", "best_of_n")
+                for name in ("samples", "dependency_curves", "entropy", "best_of_n", "budgets")
             },
         }
     style, script = _asset("page.css"), _asset("browser.js")
@@ -96,7 +98,7 @@ def _leading(results: Results) -> list[Group]:
 
 def _setups(results: Results) -> Iterator[tuple[str, dict[str, str], dict[str, dict[str, str]]]]:
     """Yield each benchmark's label, what is known of its run, and of each member."""
-    for group, experiment in results.benchmarks():
+    for group, experiment in results.benchmarks(budgeted_too=True):
         header = experiment.header
         facts = {"Task": experiment.task, "Questions": experiment.scope, "Ties": experiment.ties}
         facts["Prompt"] = _plain(header.get("prompt") or "not recorded")

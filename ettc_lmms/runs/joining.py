@@ -1,11 +1,13 @@
 """Join runs of one task by question id."""
 
 from collections.abc import Iterator, Sequence
+from typing import Any
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.experiment import Experiment, Share
 from ettc_lmms.runs.members import Member
 from ettc_lmms.runs.parts import conflict, merged, worded_differently
+from ettc_lmms.runs.record import Record
 from ettc_lmms.runs.run import Run
 from ettc_lmms.scoring.rules import Ties
 from ettc_lmms.scoring.votes import Votes
@@ -59,12 +61,19 @@ def join(
         header={
             **{key: value for run in runs[::-1] for key, value in run.source.header.items()},
             "questions": len(records),
+            **_budget(records[0], runs[0]),
             "members": {member.name: member.appearances[0].facts for member in members},
         },
         notes=tuple(notes),
         shares=tuple(shares.values()),
         reextract=reextract,
     )
+
+
+def _budget(record: Record, run: Run) -> dict[str, Any]:
+    """Name a budget even where the file has no header, as a sample log alone has none."""
+    named = {key: record.budget[key] for key in ("name", "risk") if key in record.budget}
+    return {"budget": run.source.header.get("budget") or named} if named else {}
 
 
 def _shares(runs: Sequence[Run], members: Sequence[Member], ids: Sequence[str]) -> dict[Run, Share]:
@@ -93,7 +102,7 @@ def _differences(members: Sequence[Member], votes: Votes, reworded: set[str]) ->
             f"The prompts differ on {len(reworded):,} of {len(votes.ids):,} questions, such as "
             f"{min(reworded)[:60]!r}."
         )
-    if votes.drawn.min() != votes.drawn.max():
+    if votes.drawn.min() != votes.drawn.max() and not votes.stops:
         spans = zip(votes.members, votes.drawn.min(0), votes.drawn.max(0), strict=True)
         listed = ", ".join(f"{m} {a}" if a == b else f"{m} {a} to {b}" for m, a, b in spans)
         yield (

@@ -6,6 +6,7 @@ from os import PathLike
 from pathlib import Path
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.runs.budgeted import without_mixing
 from ettc_lmms.runs.experiment import Experiment
 from ettc_lmms.runs.finding import find
 from ettc_lmms.runs.formats import open_source
@@ -47,11 +48,17 @@ def read(
     scans = (scan(s, reextract) for s in sources if s.header.get("task") not in unread)
     grouped = _by_task([run for runs in scans for run in runs])
     _require("task", tasks, [*grouped, *sorted(map(str, unread))])
-    casts = {task: identify(runs) for task, runs in grouped.items() if task in tasks or not tasks}
+    kept = {
+        task: without_mixing(runs, members, ties, reextract)
+        for task, runs in grouped.items()
+        if task in tasks or not tasks
+    }
+    casts = {task: identify(runs) for task, (runs, _) in kept.items()}
     _require("member", members, [member.name for cast, _ in casts.values() for member in cast])
     experiments = []
     for task, (cast, notes) in casts.items():
         check_questions(grouped[task])
+        notes += kept[task][1]
         chosen = [m for name in dict.fromkeys(members) for m in cast if m.name == name]
         if chosen or not members:
             experiments.append(join(task, chosen or cast, notes + passed_over, ties, reextract))

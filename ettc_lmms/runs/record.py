@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from ettc_lmms.extraction import extract
 from ettc_lmms.sampling.jobs import Sample
-from ettc_lmms.scoring.votes import UNLABELLED, Ballot, distinct
+from ettc_lmms.scoring.votes import ABSTAINED, UNLABELLED, Ballot, Stop, distinct
 
 
 class Replies(NamedTuple):
@@ -42,6 +42,8 @@ class Record:
         form: For a leaderboard's open question, its key in `open_answers.forms.FORMS`.
         accepted: The texts of further gold answers.
         cells: What a leaderboard's files repeat of the benchmark's row.
+        budget: If one stopped the sampling: its `name`, any `risk`, its `answer` as an option's
+            index or None, and `full`, the samples of all members that a full run would have.
     """
 
     id: str
@@ -56,6 +58,7 @@ class Record:
     form: str = ""
     accepted: Sequence[str] = ()
     cells: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    budget: Mapping[str, Any] = field(default_factory=dict)
 
     def ballot(self) -> Ballot:
         """Return what scoring needs, which holds no text."""
@@ -66,7 +69,14 @@ class Record:
         }
         ballot = self._cast()
         gold = UNLABELLED if self.gold is None else ballot.gold
-        return ballot._replace(gold=gold, cut_off=cut_off)
+        return ballot._replace(gold=gold, cut_off=cut_off, stop=self._stop())
+
+    def _stop(self) -> Stop | None:
+        if not self.budget:
+            return None
+        if (index := self.budget["answer"]) is None:
+            return Stop(ABSTAINED, self.budget["full"])
+        return Stop(distinct(self.options).index(self.options[index].strip()), self.budget["full"])
 
     def _cast(self) -> Ballot:
         votes = {member: replies.votes for member, replies in self.replies.items()}

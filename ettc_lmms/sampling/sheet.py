@@ -1,8 +1,8 @@
 """What a task and a model share about one question, beyond what the harness passes between them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 from ettc_lmms.sampling.jobs import Prompt, Sample
 
@@ -23,6 +23,16 @@ class Entry(NamedTuple):
     reused: int = 0
 
 
+class Poll(NamedTuple):
+    """What a budget needs to turn a question's samples into votes while they are being drawn."""
+
+    task: str
+    id: str
+    options: Sequence[str]
+    lettered: bool
+    ties: Literal["hash", "first"]
+
+
 @dataclass(eq=False)
 class Sheet:
     """A question as the task asks it, with an entry for each member to fill in.
@@ -33,6 +43,8 @@ class Sheet:
         samples: How many are wanted from each member.
         gen_kwargs: The task's own, which a member's override.
         overrides: Those of the command line, which override a member's.
+        poll: None where the task allows no budget.
+        budget: What a budget decided, as `Record.budget` holds it.
     """
 
     label: str
@@ -41,7 +53,9 @@ class Sheet:
     gen_kwargs: Mapping[str, Any]
     overrides: Mapping[str, Any] = field(default_factory=dict)
     longest_option: int = 0
+    poll: Poll | None = None
     entries: dict[str, Entry] = field(default_factory=dict)
+    budget: Mapping[str, Any] = field(default_factory=dict)
 
 
 def is_padding(request: Any) -> bool:

@@ -9,6 +9,7 @@ from typing import Literal, Protocol
 
 import numpy as np
 
+from ettc_lmms.errors import EttcError
 from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
 
 Ties = Literal["hash", "first"]
@@ -23,6 +24,7 @@ class Rule(Protocol):
 
 def member_votes(votes: Votes, ties: Ties = "hash") -> Ints:
     """Return each member's most frequent answer, of shape (questions, members)."""
+    require_full(votes)
     return _most_frequent(votes.counts, votes.choices, votes.luck[:, None], ties)
 
 
@@ -33,9 +35,14 @@ def entropy(votes: Votes) -> Floats:
     open question each abstention is an answer of its own, and the divisor is ln N. A member with
     no sample has NaN.
     """
-    options, counts = votes.options[:, None], votes.counts
-    drawn = np.maximum(votes.drawn, 1)
-    abstained = votes.drawn - counts.sum(-1)
+    require_full(votes)
+    return entropy_of(votes.counts, votes.drawn, votes.options[:, None])
+
+
+def entropy_of(counts: Ints | Floats, samples: Ints, options: Ints) -> Floats:
+    """Return `entropy` from tallies, which may be fractions. The other samples abstained."""
+    drawn = np.maximum(samples, 1)
+    abstained = samples - counts.sum(-1)
     is_option = np.arange(counts.shape[-1]) < options[..., None]
     spread = is_option * (abstained / np.maximum(options, 1))[..., None]
     # Sorting and rounding make equal entropies tie exactly.
@@ -43,7 +50,7 @@ def entropy(votes: Votes) -> Floats:
     nats = -(p * np.log(np.where(p > 0, p, 1))).sum(-1)
     nats += (options == 0) * abstained / drawn * np.log(drawn)
     ceiling = np.log(np.maximum(np.where(options > 0, options, drawn), 2))
-    return np.where(votes.drawn > 0, np.round(nats / ceiling, 12) + 0.0, np.nan)
+    return np.where(samples > 0, np.round(nats / ceiling, 12) + 0.0, np.nan)
 
 
 def voting(votes: Votes, ties: Ties = "hash") -> Ints:
@@ -54,12 +61,15 @@ def voting(votes: Votes, ties: Ties = "hash") -> Ints:
 
 def pooled(votes: Votes, ties: Ties = "hash") -> Ints:
     """Take one majority over all members' samples."""
+    require_full(votes)
     samples = votes.choices.reshape(len(votes.ids), -1)
     return _most_frequent(votes.counts.sum(1), samples, votes.luck, ties)
 
 
 def ettc(votes: Votes, ties: Ties = "hash") -> Ints:
-    """Take the answer of the member with the lowest entropy."""
+    """Take the answer of the member with the lowest entropy, or under a budget the budget's."""
+    if votes.stops:
+        return np.array([votes.stops[id].answer for id in votes.ids])
     return lowest(votes, entropy(votes), ties)
 
 
@@ -80,6 +90,15 @@ def lowest(votes: Votes, cost: Floats, ties: Ties = "hash") -> Ints:
 
 RULES: dict[str, Rule] = {"ettc": ettc, "voting": voting, "pooled": pooled}
 """The rules that need no labels."""
+
+
+def require_full(votes: Votes) -> None:
+    """Refuse votes that a budget stopped."""
+    if votes.stops:
+        raise EttcError(
+            "a budget stopped these samples, so they support only its own ETTC answers; run again "
+            "without budget=, which draws only the samples that the store lacks"
+        )
 
 
 def _one_hot(answers: Ints, votes: Votes) -> Ints:

@@ -11,6 +11,7 @@ _HOMES = {
     "main": ("accuracy", "intervals", "comparison", "coverage", "members"),
     "breakdowns": ("categories", "subsets", "best_of_n", "prompts"),
     "curves": ("samples", "dependency", "dependency_curves", "entropy"),
+    "budgets": ("budgets",),
 }
 TABLES = {name: module for module, names in _HOMES.items() for name in names}
 DEFAULT = ("accuracy", "intervals", "comparison", "coverage")

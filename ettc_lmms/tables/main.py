@@ -16,7 +16,7 @@ from ettc_lmms.tables.results import (
 )
 from ettc_lmms.tables.table import Cell, Column, Table
 
-_SHARES = [Column("abstained", "Abstained"), Column("cut_off", "Cut off")]
+SHARES = [Column("abstained", "Abstained"), Column("cut_off", "Cut off")]
 
 
 def accuracy(results: Results) -> Table:
@@ -57,7 +57,7 @@ def comparison(results: Results, key: str = "ettc", baseline: str = "voting") ->
 
 def coverage(results: Results) -> Table:
     """What was scored, and the shares of samples that gave no vote or met the token limit."""
-    columns = [BENCHMARK, QUESTIONS, Column("samples", "Samples", "text"), *_SHARES]
+    columns = [BENCHMARK, QUESTIONS, Column("samples", "Samples", "text"), *SHARES]
     columns += [Column("ties", "Ties", "text"), Column("scope", "Scope", "text")]
     rows: list[list[Cell]] = []
     for group in results.groups:
@@ -67,7 +67,7 @@ def coverage(results: Results) -> Table:
             group.label,
             group.questions,
             str(most) if fewest == most else f"{fewest} to {most}",
-            *(group.score(column.key).value for column in _SHARES),
+            *(group.score(column.key).value for column in SHARES),
             ", ".join(sorted({each.ties for each in group.experiments})),
             _scope(group),
         ])  # fmt: skip
@@ -84,11 +84,11 @@ def members(results: Results) -> Table:
                 outcomes(e.votes.of_members([e.votes.members.index(member)]), supervised=False)
                 for e in group.experiments
             ]
-            shares = (interval(*(found[c.key] for found in alone)).value for c in _SHARES)
+            shares = (interval(*(found[c.key] for found in alone)).value for c in SHARES)
             scores = (group.score(f"{kind}[{member}]") for kind in ("sample", "vote"))
             rows.append([group.label, member, *scores, *shares])
     columns = [BENCHMARK, MEMBER, Column("sample", "One sample"), Column("vote", "Own vote")]
-    return Table("members", "Members (%) with 95% intervals", [*columns, *_SHARES], rows)
+    return Table("members", "Members (%) with 95% intervals", [*columns, *SHARES], rows)
 
 
 def paired(found: Difference) -> list[Cell]:

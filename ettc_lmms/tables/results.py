@@ -10,6 +10,7 @@ import numpy as np
 from ettc_lmms.analysis.statistics import Difference, Interval, best_member, difference, interval
 from ettc_lmms.errors import EttcError
 from ettc_lmms.runs import Experiment
+from ettc_lmms.scoring.rules import require_full
 from ettc_lmms.scoring.scores import outcomes
 from ettc_lmms.scoring.supervised import Form
 from ettc_lmms.scoring.votes import Floats
@@ -91,11 +92,13 @@ class Results:
     Attributes:
         groups: For each prompt style, its benchmarks and then, if there are several, their average.
         unlabelled: The tasks that are left out because their labels are withheld.
+        budgeted: The runs that a budget stopped, kept apart since they support few tables.
     """
 
     groups: Sequence[Group]
     supervised: Form = "code"
     unlabelled: Sequence[str] = ()
+    budgeted: Sequence[Group] = ()
 
     @classmethod
     def of(cls, experiments: Sequence[Experiment], supervised: Form = "code") -> "Results":
@@ -104,6 +107,12 @@ class Results:
         experiments = sorted((each for each in experiments if each.votes.labelled), key=_place)
         if unlabelled and not experiments:
             raise EttcError(f"{', '.join(unlabelled)}: {_UNLABELLED}")
+        full = cls._rows([each for each in experiments if not each.votes.stops], supervised)
+        budgeted = cls._rows([each for each in experiments if each.votes.stops], supervised)
+        return cls(full, supervised, unlabelled, budgeted)
+
+    @staticmethod
+    def _rows(experiments: Sequence[Experiment], supervised: Form) -> list[Group]:
         styles = list(dict.fromkeys(experiment.style for experiment in experiments))
         groups = []
         for style in styles:
@@ -117,21 +126,27 @@ class Results:
                 groups.append(Group(title + suffix, [each], [scored]))
             if len(alike) > 1:
                 groups.append(Group("Average" + suffix, alike, found))
-        return cls(groups, supervised, unlabelled)
+        return groups
 
     @property
     def members(self) -> list[str]:
         """The members of any experiment."""
         return list(dict.fromkeys(member for group in self.groups for member in group.members))
 
-    def benchmarks(self) -> Iterator[tuple[Group, Experiment]]:
+    def benchmarks(self, budgeted_too: bool = False) -> Iterator[tuple[Group, Experiment]]:
         """Yield the rows that are no averages, each with its experiment."""
-        return ((g, g.experiments[0]) for g in self.groups if len(g.experiments) == 1)
+        groups = [*self.groups, *(self.budgeted if budgeted_too else ())]
+        return ((g, g.experiments[0]) for g in groups if len(g.experiments) == 1)
+
+    def require_full(self) -> None:
+        """Refuse if every run is a budgeted one."""
+        if not self.groups:
+            require_full(self.budgeted[0].experiments[0].votes)
 
     def notes(self) -> list[str]:
         """Return what the user must be told: limited runs, and how runs were joined."""
         labels: dict[str, list[str]] = {}
-        for group, experiment in self.benchmarks():
+        for group, experiment in self.benchmarks(budgeted_too=True):
             limited = [f"This is a {experiment.scope}."] if experiment.limited else []
             for note in (*limited, *experiment.notes):
                 labels.setdefault(note, []).append(group.label)

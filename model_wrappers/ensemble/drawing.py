@@ -61,9 +61,8 @@ class Drawing:
                 by_task[task] = self._lot(Settings.parse(*layers), identity, store, seed)
             lot = by_task[task]
             lot.settings.require_variety(sheet.samples)
-            want = lot.wants.setdefault(key, _Want(sheet))
-            want.count = max(want.count, sheet.samples)
-            self._places[sheet] = lot, want
+            self._places[sheet] = lot, lot.wants.setdefault(key, _Want(sheet))
+        self.aim({sheet: sheet.samples for sheet in sheets})
         for lot in self._lots.values():
             for key, samples in lot.shelf.load(lot.wants).items():
                 lot.wants[key].have, lot.wants[key].stored = samples, frozenset(samples)
@@ -78,8 +77,18 @@ class Drawing:
         """How many samples are still to be drawn."""
         return sum(len(want.missing()) for _, _, want in self._wants())
 
+    def aim(self, counts: Mapping[Sheet, int]) -> None:
+        """Set how many samples `run` puts on each sheet, whatever more the store may hold."""
+        self._counts = counts
+        for _, _, want in self._wants():
+            want.count = 0
+        for sheet, (_, want) in self._places.items():
+            want.count = max(want.count, counts[sheet])
+
     def run(self, position: str, quiet: bool) -> None:
         """Fill in this member's entry on every sheet."""
+        if not self._variety.varied:
+            self._variety = Variety()  # a budget's next round would count each question again
         try:
             for _, _, want in self._wants():
                 if not want.missing():
@@ -96,8 +105,9 @@ class Drawing:
             for name, lot in self._lots.items()
         }
         for sheet, (lot, want) in self._places.items():
-            samples = [want.have[number] for number in range(sheet.samples)]
-            reused = len(want.stored.intersection(range(sheet.samples)))
+            numbers = range(self._counts[sheet])
+            samples = [want.have[number] for number in numbers]
+            reused = len(want.stored.intersection(numbers))
             sheet.entries[self.member.name] = Entry(samples, about[lot.shelf.folder.name], reused)
 
     def retirements(self) -> list[Retirement]:

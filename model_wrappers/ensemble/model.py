@@ -4,7 +4,7 @@ import os
 import tempfile
 from collections.abc import Mapping, Sequence
 from contextlib import nullcontext
-from itertools import combinations
+from itertools import combinations, repeat
 from pathlib import Path
 from typing import Any, NoReturn
 
@@ -12,6 +12,7 @@ import torch
 from lmms_eval.api.model import lmms
 from loguru import logger
 
+from ettc_lmms.budgets.budget import choose
 from ettc_lmms.errors import EttcError, blaming
 from ettc_lmms.sampling.settings import SAMPLES
 from ettc_lmms.sampling.sheet import SHEET, Sheet, is_padding
@@ -23,6 +24,7 @@ from ettc_lmms.store.shelf import Retirement
 from . import foreign
 from .drawing import Drawing
 from .members import resolve
+from .rounds import Rounds
 
 
 class Ensemble(lmms):
@@ -33,6 +35,8 @@ class Ensemble(lmms):
             default, the integer 1, and "auto" size the batch to the memory.
         store: False keeps no samples.
         rule: Selects the response for a task that expects one model.
+        budget: "exact" or "adaptive" draws fewer samples, in rounds.
+        risk: The adaptive budget's setting.
         model_args: `pretrained` or `members`, and the arguments of their back ends.
     """
 
@@ -46,12 +50,16 @@ class Ensemble(lmms):
         device: str | None = None,
         store: bool = True,
         rule: str = "ettc",
+        budget: str | None = None,
+        risk: float | None = None,
         **model_args: Any,
     ) -> None:
         super().__init__()
         if not isinstance(store, bool):
             raise EttcError("store must be true or false; ETTC_STORE moves the store")
         self.rule = require_rule(rule)
+        unlimited = budget in (None, "none") and risk is None
+        self._budget = None if unlimited else choose(budget, risk)
         self.members = resolve(model_args, device, _rows(batch_size, max_batch_size))
         self._keeps = store
         self._seed = torch.initial_seed()  # the harness has just set it from --seed
@@ -97,17 +105,18 @@ class Ensemble(lmms):
             | {question.sheet: question.key for question in others.values()}
         )
         self._tallies += [question.tally(self.rule) for question in others.values()]
-        repeats = {key: iter(foreign.by_repeat(sheet)) for key, sheet in ours.items()}
+        # Our tasks read their sheets. A budget leaves some repeats without a sample.
+        repeats = {
+            key: repeat("") if sheet.budget else iter(foreign.by_repeat(sheet))
+            for key, sheet in ours.items()
+        }
         repeats |= {key: iter(question.responses(self.rule)) for key, question in others.items()}
         return ["" if is_padding(request) else next(repeats[id(request)]) for request in requests]
 
     def clean(self) -> None:
         """Tell rank 0 what all ranks drew and will retire. The harness calls this on every rank."""
-        if self.world_size > 1:
-            gathered: list[Any] = [None] * self.world_size
-            torch.distributed.all_gather_object(gathered, (self._retirements, self._tallies))
-            self._retirements = [order for orders, _ in gathered for order in orders]
-            self._tallies = [tally for _, tallies in gathered for tally in tallies]
+        self._retirements = self._gather(self._retirements)
+        self._tallies = self._gather(self._tallies)
 
     def finish(self) -> None:
         """Once the results are safe, retire the samples of members whose weights may change."""
@@ -122,7 +131,17 @@ class Ensemble(lmms):
         """Refuse: each sample would need a conversation of its own."""
         raise foreign.refusal(requests[0].task_name, "generate_until_multi_round")
 
+    def _gather(self, own: list[Any]) -> list[Any]:
+        """Join every rank's list. All ranks must call this together."""
+        if self.world_size == 1:
+            return own
+        gathered: list[Any] = [None] * self.world_size
+        torch.distributed.all_gather_object(gathered, own)
+        return [item for items in gathered for item in items]
+
     def _fill(self, sheets: Mapping[Sheet, str], store: Path) -> None:
+        names = [member.name for member in self.members]
+        rounds = self._budget and Rounds(self._budget, sheets, names, self._gather)
         drawings = []
         for member in self.members:
             with blaming(f"member {member.name}"):
@@ -133,12 +152,22 @@ class Ensemble(lmms):
             if set(one.shelves) & set(other.shelves):
                 names = f"{one.member.name} and {other.member.name}"
                 raise EttcError(f"members {names} are the same, so their samples would count twice")
-        logger.info(f"ettc: {sum(drawing.missing for drawing in drawings):,} samples to draw")
+        if rounds:
+            for title, wanted in rounds:
+                for drawing, counts in zip(drawings, wanted, strict=True):
+                    drawing.aim(counts)
+                self._draw(drawings, f" in {title}")
+        else:
+            self._draw(drawings)
+        for drawing in drawings:
+            if self._keeps and not drawing.member.backend.pinned:
+                self._retirements += drawing.retirements()
+
+    def _draw(self, drawings: Sequence[Drawing], when: str = "") -> None:
+        logger.info(f"ettc: {sum(each.missing for each in drawings):,} samples to draw{when}")
         for place, drawing in enumerate(drawings, 1):
             with blaming(f"member {drawing.member.name}"):
                 drawing.run(f"[{place}/{len(drawings)}]", quiet=self.rank != 0)
-            if self._keeps and not drawing.member.backend.pinned:
-                self._retirements += drawing.retirements()
 
 
 def _rows(batch_size: int | str | None, most: int | None) -> int | None:

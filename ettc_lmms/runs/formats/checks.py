@@ -1,6 +1,7 @@
 """Checks on records whose votes were extracted at run time."""
 
 from collections.abc import Mapping
+from types import NoneType
 from typing import Any
 
 from ettc_lmms.open_answers.forms import FORMS
@@ -8,7 +9,7 @@ from ettc_lmms.runs.formats.lines import field
 from ettc_lmms.runs.parts import OpenRecord
 from ettc_lmms.runs.record import Record
 
-_OPTIONAL = {"form": str, "accepted": list, "cells": dict}
+_OPTIONAL = {"form": str, "accepted": list, "cells": dict, "budget": dict}
 
 
 def checked(record: Record, row: Mapping[str, Any]) -> Record:
@@ -23,6 +24,12 @@ def checked(record: Record, row: Mapping[str, Any]) -> Record:
     if record.gold not in (None, *indexes):
         raise ValueError(f"gold is {record.gold!r}, but there are {len(indexes)} options")
     allowed = {None, *indexes}
+    if record.budget:
+        field(record.budget, "name", str)
+        if field(record.budget, "answer", int, NoneType) not in allowed:
+            raise ValueError(f"the budget's answer is not one of the {len(indexes)} options")
+        if field(record.budget, "full", int) < 1:
+            raise ValueError("the budget's full count of samples must be 1 or more")
     for member, replies in record.replies.items():
         if len(set(map(len, replies))) > 1:
             raise ValueError(f"the responses and votes of {member!r} differ in number")

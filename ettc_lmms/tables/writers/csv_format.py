@@ -23,7 +23,7 @@ def write(results: Results, tables: Sequence[Table]) -> str:
                 row.update(more)
         elif table.rows:
             sheets.append(table.records())
-    return "\n".join(_sheet(rows) for rows in sheets if rows[0])
+    return "\n".join(_sheet(rows) for rows in sheets if any(rows))
 
 
 def _sheet(rows: Sequence[Row]) -> str:

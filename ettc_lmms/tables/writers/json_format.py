@@ -19,10 +19,11 @@ def write(results: Results, tables: Sequence[Table]) -> str:
             "style": experiment.style,
             "prompt": experiment.header.get("prompt"),
             "ties": experiment.ties,
+            "budget": experiment.header.get("budget"),
             "members": experiment.header["members"],
             "files": list(map(str, experiment.files)),
         }
-        for group, experiment in results.benchmarks()
+        for group, experiment in results.benchmarks(budgeted_too=True)
     }
     listed = {t.key: {"title": t.title, "rows": t.records(), "notes": t.notes} for t in tables}
     found = {"tasks": tasks, "tables": listed, "notes": results.notes()}
