@@ -186,7 +186,7 @@ def tqa_job(shared):
     """The first TQA question in the shared data, asked so that the model writes a sentence."""
     (file,) = (shared / "benchmarks" / "tqa").rglob("*.parquet")
     row = parquet.read_table(file).to_pylist()[0]
-    text = f"{row['question']}\nOptions: {', '.join(row['options'])}\nExplain your reasoning."
+    text = f"A pupil asks: {row['question']}\nWrite the pupil a long description of this diagram."
     prompt = Prompt((row["image"]["bytes"], text))
     return Job("TQA's first question", prompt, Settings(max_new_tokens=16), 0, tuple(range(16)))
 
