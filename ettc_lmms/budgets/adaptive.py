@@ -34,7 +34,7 @@ class Adaptive:
     def wanted(self, turn: int, votes: Votes, planned: Ints, ties: Ties) -> Ints:
         """Return how many samples each member should have on each question after this round."""
         if turn == 0:
-            return np.minimum(planned, 2 * _pilot(votes)[:, None])
+            return np.where(_pilot(votes)[:, None], np.minimum(planned, 2), 0)
         caution = _log_odds(self.risk) / _log_odds(RISK)
         trust, support = _weigh(votes)
         second, first = np.sort(np.pad(support, ((0, 0), (1, 0))))[:, -2:].T
@@ -46,7 +46,7 @@ class Adaptive:
     def answers(self, votes: Votes, planned: Ints, ties: Ties) -> Ints:
         """Return the best supported answers, or ETTC's own where every sample was drawn."""
         support = _weigh(votes)[1]
-        given = votes.counts.any(1)
+        given = votes.counts.sum(1) > 0
         # Answers not drawn have numbers too in a replay, which must not move the hash.
         places = np.where(
             votes.options[:, None] > 0, np.arange(given.shape[1]), given.cumsum(1) - 1
@@ -63,7 +63,7 @@ def _log_odds(risk: float) -> float:
 
 def _pilot(votes: Votes) -> Bools:
     """Choose, by their hashes, the questions on which every member is heard twice."""
-    order = np.lexsort((votes.ids, votes.luck[:, 0]))
+    order = np.lexsort((np.array(votes.ids), votes.luck[:, 0]))
     return np.argsort(order) < int(_PILOT * math.sqrt(len(order)))
 
 

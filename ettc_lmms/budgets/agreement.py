@@ -12,7 +12,7 @@ def with_itself(votes: Votes, questions: Bools | bool = True) -> Floats:
     """Return how often two of a member's samples give the same answer, of shape (members,)."""
     pairs = votes.drawn * (votes.drawn - 1)
     alike = (votes.counts * (votes.counts - 1)).sum(-1) / np.maximum(pairs, 1)
-    return _rate(alike, (pairs > 0) & np.reshape(questions, (-1, 1)))
+    return _rate(alike, np.logical_and(pairs > 0, np.reshape(questions, (-1, 1))))
 
 
 def with_others(votes: Votes) -> Floats:
@@ -22,7 +22,7 @@ def with_others(votes: Votes) -> Floats:
     """
     shares = votes.counts / np.maximum(votes.drawn, 1)[..., None]
     others = (shares.sum(1, keepdims=True) - shares) / max(len(votes.members) - 1, 1)
-    return _rate((shares * others).sum(-1), (votes.drawn > 0).all(1, keepdims=True))
+    return _rate((shares * others).sum(-1), votes.drawn.min(1, keepdims=True) > 0)
 
 
 def name_order(votes: Votes) -> Ints:

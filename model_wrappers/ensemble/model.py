@@ -140,8 +140,8 @@ class Ensemble(lmms):
         return [item for items in gathered for item in items]
 
     def _fill(self, sheets: Mapping[Sheet, str], store: Path) -> None:
-        names = [member.name for member in self.members]
-        rounds = self._budget and Rounds(self._budget, sheets, names, self._gather)
+        members = [member.name for member in self.members]
+        rounds = self._budget and Rounds(self._budget, sheets, members, self._gather)
         drawings = []
         for member in self.members:
             with blaming(f"member {member.name}"):

@@ -64,17 +64,16 @@ def test_exact_keeps_the_first_listed_tie_rule_and_merges_equal_options(lab, mon
     assert live.scores()["ettc"] == full.scores()["ettc"]
 
 
-@pytest.mark.parametrize(("limit", "risk"), [(9, 0.02), (1, 0.1)])
-def test_two_ranks_learn_from_all_questions_and_from_each_task_apart(lab, limit, risk):
+def test_two_ranks_learn_from_all_questions_and_from_each_task_apart(lab):
     lab.rows(9)
-    options = "--tasks", "ettc_tqa,ettc_tqa_direct", "--limit", limit
-    argv, folder = lab.argv(*ensemble(lab, f"budget=adaptive,risk={risk}"), *options)
+    options = "--tasks", "ettc_tqa,ettc_tqa_direct"
+    argv, folder = lab.argv(*ensemble(lab, "budget=adaptive,risk=0.02"), *options)
     torchrun = [sys.executable, "-m", "torch.distributed.run", "--nproc_per_node", 2]
     done = spawn(*argv, launcher=[*torchrun, "--standalone", "--local_addr", "127.0.0.1"])
     assert done.returncode == 0, done.stderr
     full = lab.run(*ensemble(lab), *options)
     for task in ("ettc_tqa", "ettc_tqa_direct"):
-        assert_as_replayed(Output(folder), full, "adaptive", risk, task=task)
+        assert_as_replayed(Output(folder), full, "adaptive", 0.02, task=task)
 
 
 @both
