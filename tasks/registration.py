@@ -64,6 +64,20 @@ def is_ours(task: object, manager: Any = None) -> bool:
     return manager is not None and finding.uses_our_class(manager, task)
 
 
+def in_folder(folder: str, configs: list[Any], manager: Any) -> list[Any]:
+    """Name our tasks among the configs of `--tasks FOLDER`, which do not know their files.
+
+    The harness also takes a task's name for a folder, if there is one so called.
+    """
+    with _exiting():
+        if folder in manager.task_index:
+            _require_one_meaning(manager, folder, known=True)
+            return [folder]
+        files = filter(finding.is_our_file, sorted(Path(folder).glob("*.yaml")))
+        names = [_register(manager, str(path)) for path in files]
+    return names + [config for config in configs if config.get("task") not in names]
+
+
 def _register(manager: Any, path: str) -> str:
     name: str = finding.config_of(Path(path))["task"]
     manager.task_index[name] = {"type": "python_task", "yaml_path": path}

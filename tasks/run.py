@@ -22,7 +22,7 @@ from ettc_lmms.sampling.names import member_name
 from . import saving
 from .answered import QUESTION
 from .dispatch import Dispatcher
-from .registration import is_ours
+from .registration import in_folder, is_ours
 from .table import leaves
 from .task import EttcTask
 
@@ -33,11 +33,12 @@ _tables: list[str] = []
 
 def simple_evaluate(original: Callable[..., Any], **call: Any) -> Any:
     """Check what can be checked before a model loads, and make a failed command exit with 1."""
-    ours = [name for name in call.get("tasks") or () if is_ours(name, call.get("task_manager"))]
+    given, manager = call.get("tasks") or [], call.get("task_manager")
+    if call.get("cli_args") and any(isinstance(t, dict) and is_ours(t, manager) for t in given):
+        call["tasks"] = given = in_folder(call["cli_args"].tasks, given, manager)
+    ours = [name for name in given if is_ours(name, manager)]
     token = _call.set(call)
     try:
-        if call.get("cli_args") and not all(isinstance(name, str) for name in ours):
-            raise EttcError("give the folder as --include_path, and task names as --tasks")
         if ours and (folder := getattr(call.get("evaluation_tracker"), "output_path", None)):
             _require_writable(Path(folder))
         if ours and isinstance(call["model"], str) and call["model"] != "ettc":

@@ -17,7 +17,9 @@ CLASS_LINE = "class: !function ettc_lmms.tasks.task.EttcTask"
 def files_under(include_path: Any) -> Iterator[Path]:
     """Yield our task files in the folder, or folders, of `--include_path`."""
     for folder in [include_path] if isinstance(include_path, str) else include_path or ():
-        yield from filter(is_our_file, sorted(Path(folder).rglob("*.yaml")))
+        for path in sorted(Path(folder).rglob("*.yaml")):
+            if path.parent.name != ".ipynb_checkpoints" and is_our_file(path):
+                yield path
 
 
 def is_our_file(path: Path) -> bool:

@@ -45,6 +45,7 @@ class Loader:
         """Return the questions, or raise EttcError with the rows that make no sense."""
         for table in tables.read(self.description):
             self._gather(table)
+        self._refuse_faults()
         column = [("", each.row.answers[0], each.row.options) for each in self._read.values()]
         golds = Notation("gold", self.description.gold_as, lambda: column)
         entries = []
@@ -53,11 +54,16 @@ class Loader:
                 images = self._images(row, places)
                 question = rows.to_question(row, golds, bool(images), self.description.direct)
                 entries.append(Entry(question, where, images))
+        self._refuse_faults()
+        if opened := [entry.where for entry in entries if not entry.question.options]:
+            logger.info(f"Open questions, with no options: {len(opened):,}, from {opened[0]}")
+        return entries
+
+    def _refuse_faults(self) -> None:
         if self._faults:
             more = len(self._faults) - _FAULTS_SHOWN
             tail = [f"and {more:,} more rows"] if more > 0 else []
             raise EttcError("\n".join([*self._faults[:_FAULTS_SHOWN], *tail]))
-        return entries
 
     def _gather(self, table: tables.Table) -> None:
         named, before = self.description.columns, len(self._read) + len(self._faults)

@@ -18,6 +18,7 @@ _CHAIN_OF_THOUGHT = (
     "Let's think step by step, and give the answer at the end of your thought with **Answer:**."
 )
 _DIRECT = "Answer with a single word, number or phrase. No preamble, no explanation."
+_DECIMAL_COMMA = re.compile(rf"(?!{NUMBER}\Z)[-+]?[\d.]+,\d+")
 
 
 class Row(NamedTuple):
@@ -57,13 +58,19 @@ def read(row: Cells, layout: Layout, position: int) -> Row:
             raise ValueError(f"its {key} is empty, in column {layout[key][0]!r}")
     if options and len(answers) > 1:
         raise ValueError(f"it has several answers, {list(answers)}, and only one can be right")
-    categories = {
-        name.strip(): ", ".join(cells.text(each, name) for each in values)
-        for name in layout["categories"]
-        for values in [row[name] if isinstance(row.get(name), list) else [row.get(name)]]
-    }
-    categories = {name: value for name, value in categories.items() if value}
+    if not options and _DECIMAL_COMMA.fullmatch(answers[0]):
+        raise ValueError(
+            f"is its answer {answers[0]!r} one number or two? Write one with a decimal point, "
+            "and two with a space after the comma"
+        )
+    groups = {name.strip(): _category(row.get(name)) for name in layout["categories"]}
+    categories = {name: value for name, value in groups.items() if value}
     return Row(row_id, one("question"), one("hint"), options, answers, categories)
+
+
+def _category(cell: object) -> str:
+    values = cell if isinstance(cell, list) else [cell]
+    return ", ".join(cells.text(each, "category") for each in values)
 
 
 def to_question(row: Row, golds: Notation, pictured: bool, direct: bool) -> Question:

@@ -57,12 +57,12 @@ def read(description: Description) -> Iterator[Table]:
                 f"{path} is not a {', '.join(_READERS)} file. Save a spreadsheet as CSV in UTF-8, "
                 "and name several files by a pattern, such as data/*.parquet"
             )
+        if suffix != ".parquet" and not any(map(str.strip, text_lines(path, description.encoding))):
+            raise EttcError(f"{path} is empty")
         yield _READERS[suffix](path, description)
 
 
 def _csv(path: Path, description: Description) -> Table:
-    if not any(map(str.strip, text_lines(path, description.encoding))):
-        raise EttcError(f"{path} is empty")
     rows = csv_rows(path, description.encoding, partial(layout.role, description.columns))
     _, headings = next(rows)
     cells = ((line, dict(zip(headings, row, strict=True))) for line, row in rows)
