@@ -7,7 +7,7 @@ class Board(NamedTuple):
     """A split's published name, its number of questions, and the module that writes its files."""
 
     title: str
-    count: int
+    size: int
     module: str
 
 

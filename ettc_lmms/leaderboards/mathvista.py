@@ -38,7 +38,7 @@ def _row(entry: Entry) -> dict[str, Any]:
     row["extraction"] = entry.answer
     row["prediction"] = None if entry.vote is None else record.options[entry.vote]
     if entry.vote is None and not record.form:
-        row["choices"] = [*row["choices"], ""]
+        row |= {"choices": [*row["choices"], ""], "prediction": ""}
     if record.gold is not None:
         row |= {"answer": record.options[record.gold], "true_false": entry.right}
     return row

@@ -49,8 +49,8 @@ def _method(experiment: Experiment) -> str:
         return "This is one model, with one response a question."
     who = f"an ensemble of {members} models" if members > 1 else "one model, sampled repeatedly"
     return (
-        f"This is {who}: each answer was selected from {most} responses. It is not comparable "
-        "with one response of one model, and must be listed as what it is."
+        f"This is {who}: each answer was selected from up to {most} responses. It is not "
+        "comparable with one response of one model, and must be listed as what it is."
     )
 
 

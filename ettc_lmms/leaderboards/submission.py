@@ -78,8 +78,8 @@ def _board(experiment: Experiment) -> Board:
         tasks = ", ".join(f"ettc_{each}" for each in BOARDS)
         raise EttcError(f"{task} has no leaderboard; these tasks do: {tasks}")
     board = BOARDS[whole]
-    missing = board.count - len(votes.ids)
-    split = f"{board.title}'s {board.count:,} questions"
+    missing = board.size - len(votes.ids)
+    split = f"{board.title}'s {board.size:,} questions"
     if whole != name:
         cause = f"lacks {missing:,} of {split}" if missing else "does not use the official prompt"
         raise EttcError(f"{task} is the paper's task, and {cause}; run ettc_{whole} instead")
@@ -88,6 +88,8 @@ def _board(experiment: Experiment) -> Board:
         raise EttcError(f"{task} lacks {missing:,} of {split}, as {cause}")
     if missing < 0:
         raise EttcError(f"{task} has {-missing:,} more than {split}, so its data is not that split")
+    if "budget" in experiment.header:
+        raise EttcError(f"a budget stopped the sampling of {task}; run it again without budget=")
     if failed := int((votes.drawn == 0).any(1).sum()):
         raise EttcError(f"{task} lacks a member's samples for {failed:,} of {split}")
     if others := [file for file in experiment.files if not file.name.endswith(SUFFIX)]:

@@ -1,6 +1,5 @@
 """Formulas are evaluated in a process of their own, which a time limit can end from any thread."""
 
-import atexit
 import json
 import os
 import subprocess
@@ -31,7 +30,10 @@ def calculate(formula: str) -> tuple[str, str] | None:
 
 @cache
 def _worker(owner: int) -> "subprocess.Popen[str]":
-    """Start the worker of the process `owner`: a forked child must not share its parent's."""
+    """Start the worker of the process `owner`: a forked child must not share its parent's.
+
+    It ends by itself when its input closes.
+    """
     script = Path(__file__).with_name("worker.py")
     worker = subprocess.Popen(
         [sys.executable, "-P", script],
@@ -42,5 +44,4 @@ def _worker(owner: int) -> "subprocess.Popen[str]":
     )
     if not (worker.stdout and worker.stdout.readline()):
         raise EttcError("the process that compares formulas did not start: see its error above")
-    atexit.register(lambda: owner == os.getpid() and (worker.kill(), worker.wait()))
     return worker

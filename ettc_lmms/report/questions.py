@@ -126,6 +126,7 @@ def _votes(experiment: Experiment, form: Form) -> Iterator[dict[str, Any]]:
         yield {
             "id": id,
             "gold": int(votes.gold[q]),
+            "right": [int(votes.gold[q]), *votes.also_right.get(id, ())],
             "answers": {key: int(each[q]) for key, each in answers.items()},
             "counts": votes.counts[q].tolist(),
             "drawn": votes.drawn[q].tolist(),

@@ -167,7 +167,7 @@ def _whole(name: str, of: str, **changes: Any) -> tuple[str, Benchmark]:
         "subset": "the whole split, with the benchmark's own prompt",
         "keep": lambda row: True,
     }
-    return name, replace(BENCHMARKS[of], title=board.title, count=board.count, **changes)
+    return name, replace(BENCHMARKS[of], title=board.title, count=board.size, **changes)
 
 
 WHOLE_SPLITS = dict(

@@ -92,6 +92,6 @@ def splits(lab, monkeypatch):
     for name, rows in ROWS.items():
         benchmark = WHOLE_SPLITS[name]
         write_rows(lab.folder / "data" / benchmark.folder / f"{benchmark.split}.parquet", rows)
-        monkeypatch.setitem(BOARDS, name, BOARDS[name]._replace(count=len(rows)))
+        monkeypatch.setitem(BOARDS, name, BOARDS[name]._replace(size=len(rows)))
         monkeypatch.setitem(WHOLE_SPLITS, name, replace(benchmark, count=len(rows)))
     return lab

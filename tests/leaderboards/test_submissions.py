@@ -1,12 +1,16 @@
+import gzip
 import json
+from base64 import b64decode
 from pathlib import Path
 
 import openpyxl
 import pytest
 
 from ettc_lmms.cli import main
+from ettc_lmms.report.questions import gather
 from ettc_lmms.runs import read
 from ettc_lmms.scoring.scores import score
+from ettc_lmms.tables.results import Results
 
 SILENT = "I cannot tell."
 
@@ -141,7 +145,14 @@ def test_saved_runs_score_as_the_harness_did(splits, task):
     alone = read(output.folder, members=["m1"])[0]
     assert score(alone.votes)["ettc"] == table["vote[m1]"]
     assert main(["score", str(output.folder), "--show", "all"]) == 0
-    assert main(["report", str(output.folder)]) == 0
+
+
+def test_the_report_knows_every_right_answer(splits):
+    output = run(splits, "ettc_mmmu_full", ["Tampa", "Miami", "Florida"])
+    index = gather(Results.of(read(output.folder)), limit=2).listing
+    question = json.loads(gzip.decompress(b64decode(index)))["tasks"][0]["questions"][1]
+    assert [question["options"][code][1] for code in question["right"]] == ["florida", "tampa"]
+    assert question["options"][question["gold"]][1] == "Tampa"
 
 
 def test_what_cannot_be_submitted(splits, capsys):

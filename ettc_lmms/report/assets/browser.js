@@ -52,8 +52,10 @@ const questions = tasks.flatMap((task, t) =>
 
 // Filters
 
-const right = (q, rule) => q.answers[rule] === q.gold;
-const bestRight = (q) => q.own[q.task.best] === q.gold;
+const accepted = (q, code) => q.right.includes(code);
+const right = (q, rule) => accepted(q, q.answers[rule]);
+const bestRight = (q) => accepted(q, q.own[q.task.best]);
+const someRight = (q) => q.own.some((code) => accepted(q, code));
 const abstained = (q, m) => q.drawn[m] - q.counts[m].reduce((sum, count) => sum + count, 0);
 const FILTERS = {
   "All questions": () => true,
@@ -63,9 +65,9 @@ const FILTERS = {
   "Both wrong": (q) => !right(q, "ettc") && !right(q, "voting"),
   "ETTC right, best member wrong": (q) => right(q, "ettc") && !bestRight(q),
   "Best member right, ETTC wrong": (q) => bestRight(q) && !right(q, "ettc"),
-  "ETTC wrong, some member right": (q) => !right(q, "ettc") && q.own.includes(q.gold),
+  "ETTC wrong, some member right": (q) => !right(q, "ettc") && someRight(q),
   "ETTC unanimous and wrong": (q) => !right(q, "ettc") && q.selected.some((m) => !q.entropy[m]),
-  "No member right": (q) => !q.own.includes(q.gold),
+  "No member right": (q) => !someRight(q),
   "Some sample gave no vote": (q) => q.drawn.some((_, m) => abstained(q, m)),
 };
 
@@ -126,7 +128,7 @@ function list(found, start) {
 function answer(q, code, prefix = "") {
   if (code === null || code < 0) return make("span", "tag", `${prefix}no vote`);
   const [letter, text] = q.options[code];
-  const isRight = code === q.gold;
+  const isRight = accepted(q, code);
   return make("span", `tag ${outcome(isRight)}`, `${prefix}${letter || text} ${mark(isRight)}`);
 }
 
@@ -146,7 +148,7 @@ function voteBar(q, m) {
   if (abstained(q, m)) parts.push({ count: abstained(q, m), code: -1 });
   const segments = parts.map(({ count, code }) => {
     const name = code < 0 ? "none" : q.options[code][0] || q.options[code][1];
-    const segment = make("span", code < 0 ? "" : outcome(code === q.gold), `${name} ×${count}`);
+    const segment = make("span", code < 0 ? "" : outcome(accepted(q, code)), `${name} ×${count}`);
     segment.style.flexGrow = count;
     segment.title = segment.textContent;
     return segment;
