@@ -11,6 +11,7 @@ from ettc_lmms.budgets.budget import choose
 from ettc_lmms.budgets.replaying import under
 from ettc_lmms.cli import main
 from support.harness import Output, spawn
+from support.servers import MockServer
 
 both = pytest.mark.parametrize("budget", ["exact", "adaptive"])
 SCORES = {"ettc", "abstained", "cut_off", "spent"}
@@ -74,6 +75,24 @@ def test_two_ranks_learn_from_all_questions_and_from_each_task_apart(lab):
     full = lab.run(*ensemble(lab), *options)
     for task in ("ettc_tqa", "ettc_tqa_direct"):
         assert_as_replayed(Output(folder), full, "adaptive", 0.02, task=task)
+
+
+@both
+def test_a_server_that_fails_between_rounds_is_resumed_without_paying_twice(lab, budget):
+    lab.rows(6)
+    with MockServer() as server:
+        arguments = f"{server.model_args},retry_for_s=0,max_retries=1"
+        path = lab.member("served")
+        path.write_text(json.dumps({"model": "openai", "model_args": arguments}))
+        *flags, members = lab.ensemble(lab.member("a"), path)
+        server.fault = lambda body: (404, {}, {}) if len(server.served) >= 8 else None
+        assert "mock" in lab.refusal(*flags, f"{members},budget={budget}")
+        server.fault = None
+        live = lab.run(*flags, f"{members},budget={budget}")
+        used = live.members()["mock"]
+        assert used["reused"] >= 8
+        assert len(server.served) == len(set(server.served)) == used["reused"] + used["drawn"]
+        assert_as_replayed(live, lab.run(*flags, members), budget)
 
 
 @both
