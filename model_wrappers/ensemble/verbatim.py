@@ -4,15 +4,19 @@ That is the task's own pictures and stop strings, and the text meant for its kin
 """
 
 import weakref
-from collections.abc import Mapping, Sequence
+from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import partial
+from itertools import groupby
 from typing import Any
+from unittest.mock import patch
 
-from ettc_lmms.sampling.jobs import Prompt
+from ettc_lmms.sampling.jobs import Drawn, Job, Prompt
 
-from ..stock import StockBackend
+from ..stock import StockBackend, backend, fast
+from ..stock.one_by_one import draw_one_by_one
+from ..stock.requests import Doc
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,11 +56,23 @@ class TaskPrompt(Prompt):
 class VerbatimBackend(StockBackend):
     """Puts the task's question in the place of each request that was made from one."""
 
+    def draw(self, jobs: Iterable[Job]) -> Generator[Drawn, None, None]:
+        """Leave a task's greedy answers to the wrapper: our engine rounds 16-bit sums otherwise."""
+        with patch.object(backend, "draw", _draw):
+            yield from super().draw(jobs)
+
     def _build(self) -> Any:
         lm = super()._build()
         # A strong reference would keep the wrapper in memory while the next member loads.
         lm.generate_until = partial(_generate_until, weakref.ref(lm))
         return lm
+
+
+def _draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
+    for exact, alike in groupby(
+        docs, lambda doc: isinstance(doc.job.prompt, TaskPrompt) and doc.job.settings.greedy
+    ):
+        yield from (draw_one_by_one if exact else partial(fast.draw, name))(lm, alike)
 
 
 def _generate_until(reference: Any, requests: Sequence[Any]) -> Any:

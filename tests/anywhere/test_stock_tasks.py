@@ -5,7 +5,7 @@ import pytest
 import yaml
 from PIL import Image
 
-from support import scripted
+from support import checkpoints, scripted
 
 QUESTION = "Which tree?\nA. oak\nB. elm\nC. ash\nAnswer with a letter."
 PICTURES = [Image.new("RGBA", (40, 40), (9, 0, 0, 0)), Image.new("P", (3, 5), 7)]
@@ -159,3 +159,18 @@ def test_every_sample_has_the_same_few_shot_examples(lab, task, monkeypatch):
     )
     lab.run(*lab.ensemble(lab.member("a"), lab.member("b")), *flags, "--limit", 1)
     assert [prompt.count("Which tree?") for prompt in asked] == [3]
+
+
+@pytest.mark.parametrize("simple", [False, True])
+def test_one_greedy_sample_is_the_real_wrappers_response(lab, task, simple):
+    wrapper = "qwen2_5_vl"
+    arguments = f"pretrained={checkpoints.save(wrapper, lab.folder / 'tiny')},device_map=cpu"
+    arguments += ",min_pixels=784,max_pixels=3136"
+    entry = {"model": wrapper, "model_args": arguments, "device": "cpu", "force_simple": simple}
+    (config := lab.folder / "tiny.yaml").write_text(yaml.safe_dump(entry))
+    stops = ["(", "U"]  # The chat wrapper ignores them.
+    flags = task(generation_kwargs={"max_new_tokens": 12, "temperature": 0, "until": stops})
+    stock = lab.run("--config", config, *flags)
+    ours = lab.run(*lab.ensemble(config), *flags, "--repeats", 1, "--gen_kwargs", "temperature=0")
+    assert responses(ours) == responses(stock)
+    assert any(responses(ours))
