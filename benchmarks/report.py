@@ -88,16 +88,16 @@ def prose():
 def scores(scale):
     """Time every score with its interval, scikit-learn's import included, then best-of-N."""
     votes = made_up_votes(sum(SIZES) * scale)
-    start = time.perf_counter()
+    start = time.process_time()
     for values in outcomes(votes).values():
         interval(values)
-    print(f"{len(votes.ids):,} questions: {time.perf_counter() - start:.2f} s")
+    print(f"{len(votes.ids):,} questions: {time.process_time() - start:.2f} s of CPU")
     text = prose()
     replies = [text[at : at + REPLY] for at in random.integers(len(text) - REPLY, size=32_000)]
-    start = time.perf_counter()
+    start = time.process_time()
     for at in range(0, len(replies), SAMPLES):
         pick(str(at), replies[at : at + SAMPLES])
-    print(f"best-of-N: {(time.perf_counter() - start) / len(replies) * 1e6:.0f} µs a reply")
+    print(f"best-of-N: {(time.process_time() - start) / len(replies) * 1e6:.0f} µs a reply")
 
 
 def write_runs(folder, scale, reply):
