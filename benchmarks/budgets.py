@@ -29,8 +29,8 @@ from ettc_lmms.scoring.rules import entropy, ettc, member_votes, pooled
 from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, NO_GOLD, Floats, Ints, Votes
 
 SAMPLES = 16
-RISKS = (0.15, 0.1, 0.08, 0.05, 0.03, 0.01, 0.001)
-CONFIDENCES = (0.7, 0.8, 0.85, 0.9, 0.95, 0.99)
+RISKS = (0.15, 0.08, 0.06, 0.05, 0.01)
+CONFIDENCES = (0.8, 0.85, 0.9, 0.95)
 
 Outcome = tuple[Ints, int]
 """Each question's answer, and the samples drawn in all."""
@@ -84,7 +84,7 @@ METHODS: Methods = {
     "exact": partial(ours, Exact()),
     **{f"adaptive {risk}": partial(ours, Adaptive(risk)) for risk in RISKS},
     **{f"beta {level}": partial(beta_rule, level) for level in CONFIDENCES},
-    **{f"switch {each}": partial(model_switch, each) for each in (2, 3, 4, 6, 8, 16)},
+    **{f"switch {each}": partial(model_switch, each) for each in (3, 4, 6, 8, 16)},
 }
 
 
@@ -173,7 +173,7 @@ def main() -> None:
     parser.add_argument("what", choices=("corpora", "run", "speed"))
     parser.add_argument("path", type=Path, nargs="?", default=Path())
     parser.add_argument("--members", type=int, nargs="+", default=[4])
-    parser.add_argument("--questions", type=int, default=6000, help="a corpus, over all ensembles")
+    parser.add_argument("--questions", type=int, default=30_000, help="a corpus, over all ensembles")
     parser.add_argument("--only", nargs="+", default=[], help="methods whose names begin so")
     parser.add_argument("--seed", type=int, default=2027)
     args = parser.parse_args()

@@ -83,7 +83,7 @@ class Rounds:
 def _poll(sheet: Sheet) -> Poll:
     if sheet.poll is None:
         raise EttcError(
-            f"budget= cannot be used on {sheet.label}: it works on the paper's ettc_ tasks, not "
-            "on leaderboard splits or other tasks. Leave it out, or run that task apart"
+            f"budget= cannot be used on {sheet.label}: it works on multiple-choice ETTC tasks, "
+            "not on leaderboard splits, open questions or stock tasks. Run that task without it"
         )
     return sheet.poll

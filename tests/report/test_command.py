@@ -15,7 +15,7 @@ def test_both_prompts_give_two_answers_and_every_figure_as_files(report, tmp_pat
     assert html.index("Trees (chain of thought) ·") < html.index("Trees (direct) ·")
     assert 'id="table-prompts"' in html
     svgs = sorted((tmp_path / "figs").glob("*.svg"))
-    assert len(svgs) == html.count("<figure") == 12
+    assert len(svgs) == html.count("<figure") == 14
     assert all(svg.with_suffix(".pdf").read_bytes().startswith(b"%PDF") for svg in svgs)
     curve = next(svg for svg in svgs if svg.name.startswith("samples"))
     assert {"$a$ <b>", "_c"} <= set(ElementTree.parse(curve).getroot().itertext())
