@@ -137,7 +137,7 @@ def test_figures_show_switch_and_save(visit, html):
     page = visit(html)
     assert all(page.locator("figure img").evaluate_all("all => all.map(i => i.naturalWidth)"))
     page.locator("#samples .tab-bar").first.get_by_text("Shrubs").click()
-    figure = page.locator("#samples figure:visible")
+    figure = page.locator("#samples figure:visible").first
     assert figure.locator("b").inner_text() == "Shrubs."
     for kind, start in (("PDF", b"%PDF"), ("SVG", b"<?xml")):
         with page.expect_download() as download:
