@@ -6,6 +6,7 @@ This module is imported while the harness is, so it imports the rest only when a
 import inspect
 from collections.abc import Callable
 from functools import wraps
+from importlib import import_module
 from typing import Any
 
 
@@ -28,9 +29,7 @@ def _around(original: Callable[..., Any], name: str) -> Callable[..., Any]:
 
     @wraps(original)
     def wrapper(*args: Any, **kwargs: Any) -> Any:
-        from . import run
-
         arguments = inspect.signature(original).bind(*args, **kwargs).arguments
-        return getattr(run, name)(original, **arguments)
+        return getattr(import_module(".run", __package__), name)(original, **arguments)
 
     return wrapper

@@ -19,7 +19,7 @@ from ettc_lmms.questions.question import OfficialQuestion
 from ettc_lmms.sampling.jobs import Prompt
 from ettc_lmms.sampling.settings import SAMPLES, Settings
 from ettc_lmms.sampling.sheet import SHEET, Poll, Sheet
-from ettc_lmms.scoring.rules import Ties
+from ettc_lmms.scoring.votes import Ties
 
 from . import benchmarks
 from .answered import QUESTION, Answered, record_of

@@ -7,9 +7,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ettc_lmms.scoring.rules import Ties, entropy, member_votes
+from ettc_lmms.scoring.rules import entropy, member_votes
 from ettc_lmms.scoring.scores import outcomes
-from ettc_lmms.scoring.votes import Floats, Votes
+from ettc_lmms.scoring.votes import Floats, Ties, Votes
 
 ENTROPY_EDGES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 """Each bin's upper end, included. The first bin holds the unanimous votes alone."""

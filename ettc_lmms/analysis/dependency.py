@@ -8,9 +8,9 @@ import numpy as np
 from scipy.special import entr
 
 from ettc_lmms.analysis.samples import sizes
-from ettc_lmms.scoring.rules import Ties, member_votes, voting
+from ettc_lmms.scoring.rules import member_votes, voting
 from ettc_lmms.scoring.scores import estimate
-from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Votes
+from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Ties, Votes
 
 
 class Dependency(NamedTuple):

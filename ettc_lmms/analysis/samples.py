@@ -4,9 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from ettc_lmms.scoring.rules import RULES, Ties
+from ettc_lmms.scoring.rules import RULES
 from ettc_lmms.scoring.scores import outcomes
-from ettc_lmms.scoring.votes import ABSENT, Floats, Votes
+from ettc_lmms.scoring.votes import ABSENT, Floats, Ties, Votes
 
 DRAWS = 20_000
 """Subsets for each point, over all questions: it leaves at most 0.35 points of standard error."""

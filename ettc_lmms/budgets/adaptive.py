@@ -7,8 +7,8 @@ from typing import ClassVar
 import numpy as np
 
 from ettc_lmms.budgets.agreement import Bools, name_order, steady, with_itself, with_others
-from ettc_lmms.scoring.rules import Ties, ettc
-from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
+from ettc_lmms.scoring.rules import ettc
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Ties, Votes
 
 RISK = 0.05
 _SIZES = (3, 6, 11, 20)

@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ettc_lmms.budgets.agreement import Bools, name_order
-from ettc_lmms.scoring.rules import Ties, entropy_of, member_votes
-from ettc_lmms.scoring.votes import Floats, Ints, Votes
+from ettc_lmms.scoring.rules import entropy_of, member_votes
+from ettc_lmms.scoring.votes import Floats, Ints, Ties, Votes
 
 
 @dataclass(frozen=True)

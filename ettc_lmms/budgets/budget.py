@@ -6,8 +6,7 @@ from typing import Any, ClassVar, Protocol
 from ettc_lmms.budgets.adaptive import Adaptive
 from ettc_lmms.budgets.exact import Exact
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.rules import Ties
-from ettc_lmms.scoring.votes import Ints, Votes
+from ettc_lmms.scoring.votes import Ints, Ties, Votes
 
 
 class Budget(Protocol):

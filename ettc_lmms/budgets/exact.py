@@ -12,8 +12,8 @@ import numpy as np
 
 from ettc_lmms.budgets.agreement import Bools, steady, with_itself, with_others
 from ettc_lmms.budgets.bounds import Race, Tally, least, pick
-from ettc_lmms.scoring.rules import Ties, ettc
-from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Votes
+from ettc_lmms.scoring.rules import ettc
+from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Ties, Votes
 
 _REACH = ((5 / 8, 0), (5 / 8, 3 / 8), (1, 5 / 8), (1, 1), (1, 1))
 """For each middle round, the most of their samples that the favourite and the others get to."""

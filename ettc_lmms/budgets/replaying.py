@@ -6,13 +6,13 @@ import numpy as np
 
 from ettc_lmms.budgets.budget import Budget, choose
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.rules import Ties, ettc, require_full
+from ettc_lmms.scoring.rules import ettc, require_full
 from ettc_lmms.scoring.scores import score
-from ettc_lmms.scoring.votes import ABSENT, Ints, Stop, Votes
+from ettc_lmms.scoring.votes import ABSENT, Ints, Stop, Ties, Votes
 
 
 def replay(
-    votes: Votes, budget: str = "exact", *, risk: float | None = None, ties: Ties = "hash"
+    votes: Votes, budget: str = "exact", *, risk: float | None = None, ties: Ties | None = None
 ) -> dict[str, float]:
     """Return what a run under this budget would have scored and drawn.
 
@@ -24,8 +24,9 @@ def replay(
         votes: A full run's.
         budget: "exact" or "adaptive".
         risk: The adaptive budget's setting.
-        ties: The run's tie rule.
+        ties: Overrides the run's tie rule.
     """
+    ties = ties or votes.ties
     score(votes, ties=ties, supervised=False)  # checks the arguments
     stopped = under(choose(budget, risk), votes, ties)
     samples = int(stopped.drawn.sum())

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.run import Run
-from ettc_lmms.scoring.rules import Ties
+from ettc_lmms.scoring.votes import Ties
 
 
 def without_mixing(

@@ -15,8 +15,7 @@ from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.parts import chained, extracted, merged
 from ettc_lmms.runs.record import Record, Replies
 from ettc_lmms.runs.source import Source
-from ettc_lmms.scoring.rules import Ties
-from ettc_lmms.scoring.votes import Ints, Votes
+from ettc_lmms.scoring.votes import Ints, Ties, Votes
 
 
 class Share(NamedTuple):

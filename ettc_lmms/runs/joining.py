@@ -1,6 +1,7 @@
 """Join runs of one task by question id."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from typing import Any
 
 from ettc_lmms.errors import EttcError
@@ -9,8 +10,7 @@ from ettc_lmms.runs.members import Member
 from ettc_lmms.runs.parts import conflict, merged, worded_differently
 from ettc_lmms.runs.record import Record
 from ettc_lmms.runs.run import Run
-from ettc_lmms.scoring.rules import Ties
-from ettc_lmms.scoring.votes import Votes
+from ettc_lmms.scoring.votes import Ties, Votes
 
 
 def check_questions(runs: Sequence[Run]) -> None:
@@ -53,11 +53,12 @@ def join(
     notes = [*of_files, *notes, *_differences(members, votes, reworded)]
     if len(run_ties) > 1 and not ties:
         notes.append("The runs used different tie rules; the default, hash, is used here.")
+    ties = ties or ("first" if run_ties == {"first"} else "hash")
     return Experiment(
         task=task,
-        votes=votes,
+        votes=replace(votes, ties=ties),
         categories={k: tuple(str(r.categories.get(k, "")) for r in records) for k in groupings},
-        ties=ties or ("first" if run_ties == {"first"} else "hash"),
+        ties=ties,
         header={
             **{key: value for run in runs[::-1] for key, value in run.source.header.items()},
             "questions": len(records),

@@ -14,8 +14,7 @@ from ettc_lmms.runs.joining import check_questions, join
 from ettc_lmms.runs.members import identify
 from ettc_lmms.runs.run import Run, scan
 from ettc_lmms.runs.source import Hints, Lacking, Source
-from ettc_lmms.scoring.rules import Ties
-from ettc_lmms.scoring.votes import Votes
+from ettc_lmms.scoring.votes import Ties, Votes
 
 StrPath = str | PathLike[str]
 
@@ -87,8 +86,6 @@ def read_votes(path: StrPath, *more: StrPath, task: str | None = None) -> Votes:
         )
     for note in experiment.notes:
         warnings.warn(note, stacklevel=2)
-    if experiment.ties != "hash":
-        warnings.warn(f"this run used ties={experiment.ties!r}; give score the same", stacklevel=2)
     return experiment.votes
 
 

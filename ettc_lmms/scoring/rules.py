@@ -5,14 +5,12 @@ fall to a hash of the question and the answer. `ties="first"` is the rule of the
 which the first listed wins.
 """
 
-from typing import Literal, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
-
-Ties = Literal["hash", "first"]
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Ties, Votes
 
 
 class Rule(Protocol):
@@ -82,7 +80,8 @@ def lowest(votes: Votes, cost: Floats, ties: Ties = "hash") -> Ints:
     cost = np.where(answers == ABSTAINED, np.inf, cost)
     tied = cost == cost.min(1, keepdims=True)
     if ties == "first":
-        return np.take_along_axis(answers, tied.argmax(1)[:, None], 1)[:, 0]
+        first: Ints = answers[np.arange(len(answers)), tied.argmax(1)]
+        return first
     candidates = np.where(tied, answers, ABSTAINED)
     support = votes.counts.sum(1) * _one_hot(candidates, votes).any(1)
     return _most_frequent(support, candidates, votes.luck, ties)
@@ -102,7 +101,8 @@ def require_full(votes: Votes) -> None:
 
 
 def _one_hot(answers: Ints, votes: Votes) -> Ints:
-    return (answers[..., None] == np.arange(votes.counts.shape[-1])).astype(np.int16)
+    hot: Ints = (answers[..., None] == np.arange(votes.counts.shape[-1])).astype(np.int16)
+    return hot
 
 
 def _most_frequent(counts: Ints, listed: Ints, luck: Floats, ties: Ties) -> Ints:

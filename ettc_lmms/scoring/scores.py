@@ -7,9 +7,9 @@ from typing import Literal, NamedTuple
 import numpy as np
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.rules import RULES, Ties, ettc, member_votes
+from ettc_lmms.scoring.rules import RULES, ettc, member_votes
 from ettc_lmms.scoring.supervised import Form, supervised_ettc
-from ettc_lmms.scoring.votes import ABSTAINED, Floats, Votes
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ties, Votes
 
 LOWER_IS_BETTER = ("abstained", "cut_off", "spent")
 
@@ -22,7 +22,7 @@ class Estimate(NamedTuple):
 
 
 def score(
-    votes: Votes, *, ties: Ties = "hash", supervised: Form | Literal[False] = "code"
+    votes: Votes, *, ties: Ties | None = None, supervised: Form | Literal[False] = "code"
 ) -> dict[str, float]:
     """Return every score as a fraction.
 
@@ -32,7 +32,7 @@ def score(
     labels there are only `abstained` and `cut_off`. A budgeted run has those two for the samples
     that it drew, the budget's answers as `ettc`, and `spent`: its share of a full run's samples.
     """
-    found = outcomes(votes, ties, supervised=supervised)
+    found = outcomes(votes, ties or votes.ties, supervised=supervised)
     return {key: estimate(values).value for key, values in found.items()}
 
 

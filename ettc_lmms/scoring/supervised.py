@@ -6,8 +6,8 @@ from typing import Literal
 import numpy as np
 from numpy.typing import NDArray
 
-from ettc_lmms.scoring.rules import Ties, entropy, lowest, member_votes
-from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
+from ettc_lmms.scoring.rules import entropy, lowest, member_votes
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Ties, Votes
 
 Form = Literal["code", "paper"]
 

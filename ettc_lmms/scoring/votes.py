@@ -4,13 +4,14 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from hashlib import blake2b
-from typing import Any, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.signedinteger[Any]]
 Floats = NDArray[np.float64]
+Ties = Literal["hash", "first"]
 
 ABSTAINED = -1
 """A sample that commits to no option, or a rule that has no answer."""
@@ -97,6 +98,7 @@ class Votes:
         also_right: By question id, further answers that the benchmark's metric accepts.
         stops: By question id, if a budget stopped the sampling. Such samples are biased, so they
             support no answers but the budget's own.
+        ties: The tie rule of their run, which `score` and `replay` follow unless given another.
     """
 
     ids: tuple[str, ...]
@@ -107,6 +109,7 @@ class Votes:
     cut_off: Floats
     also_right: Mapping[str, Sequence[int]] = field(default_factory=dict)
     stops: Mapping[str, Stop] = field(default_factory=dict, repr=False)
+    ties: Ties = "hash"
 
     @classmethod
     def collect(cls, ballots: Iterable[Ballot]) -> "Votes":

@@ -1,5 +1,7 @@
-"""How much memory there is for a batch."""
+"""How much memory there is for a batch, and giving it back."""
 
+import ctypes
+import gc
 import os
 from collections.abc import Iterator
 from contextlib import suppress
@@ -49,3 +51,11 @@ def out_of_memory(request: Request) -> EttcError:
         f"out of memory on a single sample of {request.tag}: use smaller images, "
         "a lower max_new_tokens or more GPUs"
     )
+
+
+def release_memory() -> None:
+    """Hand what a freed model held back to the system, for the next member."""
+    gc.collect()
+    torch.cuda.empty_cache()
+    with suppress(OSError):  # only glibc keeps freed memory like this
+        ctypes.CDLL("libc.so.6").malloc_trim(0)

@@ -39,6 +39,7 @@ class Options:
     def backend(self, checkpoint: Checkpoint) -> Backend:
         """Return vLLM if it was asked for, or for a preset that it can run; otherwise ours."""
         self._unused.discard("backend")
+        arguments: dict[str, Any]
         if self._choice == "vllm" or (
             self._choice is None
             and checkpoint.gigabytes
@@ -47,8 +48,10 @@ class Options:
         ):
             shared = {name: self._native[name] for name in _FOR_BOTH if name in self._native}
             self._unused -= {*shared, *(_FOR_VLLM + name for name in self._vllm)}
-            arguments = {"model": checkpoint.pretrained, **_fitted(checkpoint), **shared}
-            return vllm_engine.VllmBackend(arguments | self._vllm, os.environ)
+            # Only a config for the stock `vllm` wrapper keeps its default of running remote code.
+            arguments = {"model": checkpoint.pretrained, "trust_remote_code": False}
+            arguments |= {**_fitted(checkpoint), **shared, **self._vllm}
+            return vllm_engine.VllmBackend(arguments, os.environ)
         self._unused -= self._native.keys()
         arguments = {**checkpoint.arguments, **self._native}
         return NativeBackend(

@@ -10,8 +10,7 @@ from ettc_lmms.budgets.budget import Budget, describe
 from ettc_lmms.errors import EttcError
 from ettc_lmms.runs.record import Replies
 from ettc_lmms.sampling.sheet import Poll, Sheet
-from ettc_lmms.scoring.rules import Ties
-from ettc_lmms.scoring.votes import ABSTAINED, Ballot, Ints, Votes, distinct
+from ettc_lmms.scoring.votes import ABSTAINED, Ballot, Ints, Ties, Votes, distinct
 
 
 class _Standing(NamedTuple):

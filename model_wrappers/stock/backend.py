@@ -12,7 +12,7 @@ from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.jobs import Drawn, Job
 from ettc_lmms.sampling.settings import Settings
 
-from ..native import _release_memory
+from ..engine.memory import release_memory
 from .fast import draw
 from .identity import describe
 from .requests import Doc
@@ -110,4 +110,4 @@ def _free(lm: Any) -> None:
         if callable(getattr(type(held), "shutdown", None)):
             held.shutdown()
     lm.clean()
-    _release_memory()
+    release_memory()

@@ -1,7 +1,6 @@
 """The fast path: the wrapper builds a question's inputs once, and the engine draws the samples."""
 
-from collections.abc import Iterable, Iterator
-from contextlib import closing
+from collections.abc import Iterator
 from itertools import chain, groupby
 from typing import Any
 
@@ -10,11 +9,10 @@ from transformers import GenerationMixin
 
 from ettc_lmms.sampling.jobs import Drawn, Job
 
-from .. import engine
+from .. import decoding, engine
 from ..engine.architectures import is_tested
-from ..native import _OPEN_THOUGHT, _Asked, _Chat, _ids
 from .one_by_one import draw_one_by_one
-from .rehearsal import Script, rehearse
+from .rehearsal import rehearse
 from .requests import Doc
 
 _PER_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
@@ -36,7 +34,7 @@ def draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
         if model is None:
             yield from draw_one_by_one(lm, (doc for doc, _ in alike))
         else:
-            yield from _from_engine(model, alike)
+            yield from decoding.sample(model, (_request(doc.job, each) for doc, each in alike))
 
 
 def _modules(lm: Any) -> Iterator[Any]:
@@ -45,25 +43,10 @@ def _modules(lm: Any) -> Iterator[Any]:
             yield from held.modules()
 
 
-def _from_engine(model: Any, rehearsed: Iterable[tuple[Doc, Any]]) -> Iterator[Drawn]:
-    requests = (_request(doc.job, script) for doc, script in rehearsed)
-    with closing(engine.generate(model, requests)) as samples:
-        for finished in samples:
-            reader: _Reader = finished.tag
-            job, number, sample = reader.drawn(finished._replace(tag=reader.asked))
-            yield Drawn(job, number, sample._replace(text=reader.finish(sample.text)))
-
-
-def _request(job: Job, script: Script) -> engine.Request:
-    reader = _Reader(job, script)
-    return engine.Request(
-        tag=reader,
-        inputs=_unpadded(script.inputs) if is_tested(script.model) else script.inputs,
-        settings=job.settings,
-        seeds=[job.seed + number for number in job.numbers],
-        eos=_ids(script.eos),
-        stop=reader._stop(job.settings.until) if job.settings.until else None,
-    )
+def _request(job: Job, script: Any) -> engine.Request:
+    inputs = _unpadded(script.inputs) if is_tested(script.model) else script.inputs
+    eos = decoding.token_ids(script.eos)
+    return decoding.request_for(job, inputs, script.decode, eos, script.finish)
 
 
 def _unpadded(inputs: dict[str, Any]) -> dict[str, Any]:
@@ -72,18 +55,3 @@ def _unpadded(inputs: dict[str, Any]) -> dict[str, Any]:
         return inputs
     start = int(inputs["attention_mask"][0].argmax())
     return inputs | {name: inputs[name][:, start:] for name in _PER_TOKEN if name in inputs}
-
-
-class _Reader(_Chat):
-    """Reads one question's samples as our own back end does, but with the wrapper's decoding."""
-
-    def __init__(self, job: Job, script: Script) -> None:
-        self._decode, self.finish = script.decode, script.finish
-        thought = _OPEN_THOUGHT.search(self._decode(script.inputs["input_ids"][0, -8:].tolist()))
-        self.asked = _Asked(job, thought[0] if thought else "")
-
-    def __str__(self) -> str:
-        return str(self.asked)
-
-    def _text(self, tokens: list[int], until: tuple[str, ...]) -> str:
-        return self._decode(tokens)

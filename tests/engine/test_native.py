@@ -10,8 +10,8 @@ import transformers as tf
 from PIL import Image
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.model_wrappers import native
-from ettc_lmms.model_wrappers.native import NativeBackend
+from ettc_lmms.model_wrappers import engine
+from ettc_lmms.model_wrappers.native import NativeBackend, backend, hardware
 from ettc_lmms.sampling.jobs import Job, Prompt
 from ettc_lmms.sampling.settings import Settings
 from support import tiny
@@ -30,14 +30,14 @@ def vision_model(tmp_path_factory):
 @pytest.fixture
 def asked(monkeypatch):
     """The model (weakly) and inputs of each request that reaches the engine."""
-    generate, seen = native.engine.generate, []
+    generate, seen = engine.generate, []
 
     def spy(model, requests, **options):
         requests = list(requests)
         seen.extend((weakref.ref(model), request.inputs) for request in requests)
         return generate(model, requests, **options)
 
-    monkeypatch.setattr(native.engine, "generate", spy)
+    monkeypatch.setattr(engine, "generate", spy)
     return seen
 
 
@@ -156,21 +156,21 @@ def test_identity(vision_model, tmp_path):
 def test_the_default_dtype_on_a_cpu(text_model, tmp_path, monkeypatch, own, fast, used):
     config = shutil.copytree(text_model, tmp_path / "copy") / "config.json"
     config.write_text(config.read_text().replace("float32", own))
-    monkeypatch.setattr(native, "has_fast_bfloat16", lambda: fast)
+    monkeypatch.setattr(hardware, "has_fast_bfloat16", lambda: fast)
     assert NativeBackend(str(config.parent), device="cpu").identity()["dtype"] == used
 
 
 def test_each_rank_takes_its_own_gpu(monkeypatch):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 4)
     monkeypatch.setenv("LOCAL_RANK", "2")
-    chosen = [str(native._device(name)) for name in (None, "cuda", "cuda:1", "cpu")]
+    chosen = [str(hardware.choose_device(name)) for name in (None, "cuda", "cuda:1", "cpu")]
     assert chosen == ["cuda:2", "cuda:2", "cuda:1", "cpu"]
 
 
 @pytest.mark.parametrize(("free", "place"), [(10**9, "cuda:0"), (10**5, "auto")])
 def test_a_model_too_large_for_one_gpu_is_spread(text_model, monkeypatch, free, place):
     monkeypatch.setattr(torch.cuda, "device_count", lambda: 2)
-    monkeypatch.setattr(native, "free_bytes", lambda _: free)
+    monkeypatch.setattr(backend, "free_bytes", lambda _: free)
     assert str(NativeBackend(text_model)._placement()) == place
 
 

@@ -80,7 +80,7 @@ def test_bad_model_args_are_refused_before_any_member_loads(lab, model_args, cau
 
 @pytest.fixture
 def machine(monkeypatch):
-    """Eight 80 GB GPUs and a vLLM that lacks Llama's vision model; back ends only note arguments."""
+    """Eight 80 GB GPUs, a vLLM that lacks Llama's vision model, and back ends that do nothing."""
     cuda = Mock(device_count=lambda: 8, get_device_properties=lambda _: Mock(total_memory=85e9))
     monkeypatch.setattr(checkpoints.torch, "cuda", cuda)
     monkeypatch.setattr(checkpoints.vllm_engine, "supports", lambda name: "Llama" not in name)
@@ -98,5 +98,6 @@ def test_a_preset_uses_vllm_only_where_it_supports_the_model(machine):
     backends = [member.backend for member in resolve(model_args, None, None)]
     assert [each == "transformers" for each in backends] == [False, True, False, False, True]
     assert backends[0]["distributed_executor_backend"] == "ray"
+    assert backends[0]["trust_remote_code"] is False
     forced = resolve({"members": "cross_family", "backend": "transformers"}, None, None)
     assert {member.backend for member in forced} == {"transformers"}

@@ -73,6 +73,8 @@ def test_the_result_records_the_prompt_the_tie_rule_and_both_counts(lab, monkeyp
     members = lab.member("says_b", "says=B"), lab.member("says_a", "says=A")
     run, swapped = lab.run(*lab.ensemble(*members)), lab.run(*lab.ensemble(*members[::-1]))
     assert (run.scores()["ettc"], swapped.scores()["ettc"]) == (0, 1)
+    for each in (run, swapped):
+        assert ettc_lmms.score(ettc_lmms.read_votes(each.folder))["ettc"] == each.scores()["ettc"]
     header = run.results["ettc"]["ettc_tqa"]
     assert (header["ties"], header["available"], header["paper"]) == ("first", 3, 3285)
     assert "Options:\noak\nelm\n" in run.records()[0]["prompt"]

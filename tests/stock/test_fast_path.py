@@ -112,7 +112,7 @@ def seen(monkeypatch):
             yield request
 
     monkeypatch.setattr(tf.PreTrainedModel, "from_pretrained", classmethod(from_pretrained))
-    monkeypatch.setattr(engine, "generate", lambda model, each: generate(model, counted(each)))
+    monkeypatch.setattr(engine, "generate", lambda model, each, **_: generate(model, counted(each)))
     return seen
 
 

@@ -56,7 +56,7 @@ def job(numbers=(0,), seed=7, parts=("Which?",), system="", **values):
 
 @pytest.fixture
 def member(plug_in, monkeypatch):
-    monkeypatch.setattr(backend, "_release_memory", lambda: None)  # A collection takes 0.3 s.
+    monkeypatch.setattr(backend, "release_memory", lambda: None)  # A collection takes 0.3 s.
     monkeypatch.setattr(Scripted, "clean", lambda _: None)
 
     def build(script, wrapper=Scripted, batch_size=None, env=(), **arguments):
