@@ -173,7 +173,7 @@ def main() -> None:
     parser.add_argument("what", choices=("corpora", "run", "speed"))
     parser.add_argument("path", type=Path, nargs="?", default=Path())
     parser.add_argument("--members", type=int, nargs="+", default=[4])
-    parser.add_argument("--questions", type=int, default=30_000, help="a corpus, over all ensembles")
+    parser.add_argument("--questions", type=int, default=30_000, help="a corpus, in all")
     parser.add_argument("--only", nargs="+", default=[], help="methods whose names begin so")
     parser.add_argument("--seed", type=int, default=2027)
     args = parser.parse_args()
