@@ -17,6 +17,7 @@ _OPENING = re.compile(
     rf"|[{ANY}] (?:$|[\n.,:;!()—-]|because|it |there ))"
 )
 _ITEM = re.compile(rf"\n ([{MARKER}]|[{TEXT}{NUMBER}](?= [:\n]| $)|[{LETTER}](?= \n| $))")
+_RECITED = re.compile(rf"([{MARKER}]) (?:[.:] )?[{TEXT}{NUMBER}]")
 _LIST_HEADING = re.compile(r" (?:options?|choices?)(?: are)?(?: :)? $")
 _CONCLUDING = re.compile(
     r" (?:(?:therefore|thus|hence|consequently|in conclusion|in summary|overall) |因 此|所 以)"
@@ -48,7 +49,8 @@ def concluded(text: str) -> int:
     if not sentences:
         return NOWHERE
     ending = text[-12:]
-    finished = bool(
+    reciting = _stops_reciting(text, sentences[-1], listing)
+    finished = not reciting and bool(
         _FINISHED.search(ending) or (len(sentences) == 1 and not _DANGLING.search(ending))
     )
     if (index := _verdict(sentences, listing, finished)) is not None:
@@ -62,12 +64,23 @@ def concluded(text: str) -> int:
     if items == [0] and len(sentences) > 1 and _LIST_HEADING.search(sentences[-2]):
         return NOWHERE
     if listing and _ITEM.match("\n" + last):
-        # An item that comes round again, out of turn, is the choice.
+        # An item that comes round again, out of turn, is the choice, unless it was denied before.
         repeated = items[-1] in items[:-1] and items[-1] != items[-2] + 1 and len(last) < 8
-        return only(named(last)) if repeated else NOWHERE
+        standing = repeated and any(items[-1] in named(each) for each in sentences[:-1])
+        return only(named(last)) if standing else NOWHERE
     if _CONCLUDING.search(last) and not _DANGLING.search(ending) and (options := named(last)):
         return only(options)
     return _summary(sentences, listing) if finished else NOWHERE
+
+
+def _stops_reciting(text: str, last: str, listing: bool) -> bool:
+    """Tell whether a reply breaks off at `(C) 18`, in a list or just as that option's turn came."""
+    item = _RECITED.fullmatch(last.strip())
+    if not item or not text.endswith(last):
+        return False
+    earlier = {index_of(marker) for marker in _RECITED.findall(text, 0, len(text) - len(last))}
+    index = index_of(item[1])
+    return listing or (index > 0 and index not in earlier and earlier.issuperset(range(index)))
 
 
 def _verdict(sentences: list[str], listing: bool, finished: bool) -> int | None:

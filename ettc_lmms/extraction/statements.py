@@ -14,7 +14,7 @@ _CUE = re.compile(
           | (?:[ ](?:to|for|from|among|of|that|in|based|here|,|\()(?:[ ][^ \n.:]++){{0,20}}?)?
             [ ](?:is|was|remains|(?:would|should|must|will|(?:seems|appears|has)[ ]to)[ ]be)(?=[ ])
         )
-      | (?<!or[ ])(?<!and[ ])(?<![{ANY}][ ],[ ])boxed
+      | (?P<box>boxed)
       | 答[ ]案
       # These are everyday words too, so they count only right before an option.
       | (?P<weak>
@@ -47,6 +47,8 @@ _UNMEANT = re.compile(
     r" (?:if|whether|suppose|assume|assuming|not (?:think|believe))(?: that)?(?: the)?$"
     r"| (?:first|other|wrong|incorrect|initial|previous|earlier)$"
 )
+# A box after `or`, or straight after another box, is one of several and no statement of its own.
+_JOINED = re.compile(r" (?:or|boxed(?: [^ \n.a-z][^ ]*){1,6} (?:,|and))$")
 _PLAN = re.compile(r"(?:to|let's|let|first|step|we need) ")
 _VALUE = re.compile(r"(?:[-√] )?[\dπ]")
 _REACH = 400
@@ -58,9 +60,12 @@ def last_statement(text: str) -> tuple[int, int] | None:
     The option is NOWHERE if the statement declines, hedges or gives a value that is no option.
     """
     for cue in reversed(list(_CUE.finditer(text))):
+        before = text[max(0, cue.start() - 30) : cue.start()]
+        if cue["box"] and _JOINED.search(before):
+            continue
         clause = text[cue.end() : cue.end() + _REACH]
         index = leading(clause) if cue["weak"] else _stated(clause)
-        if index is not None and not _UNMEANT.search(text, max(0, cue.start() - 30), cue.start()):
+        if index is not None and not _UNMEANT.search(before):
             return index, cue.end()
     return None
 
