@@ -2,7 +2,6 @@
 
 import inspect
 import os
-import re
 import signal
 import sys
 import threading
@@ -15,10 +14,9 @@ from typing import Any
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.jobs import Sample
+from ettc_lmms.sampling.thoughts import PROMPT_TAIL, open_thought
 
 from .protocol import Abilities, Request, Result
-
-_OPEN_THOUGHT = re.compile(r"<think>\s*\Z")
 
 
 def describe(_inbox: Connection, outbox: Connection) -> None:
@@ -101,10 +99,8 @@ def _results(llm: Any, output: Any, token_limit: int) -> Iterator[Result]:
                 f"{len(output.prompt_token_ids) + token_limit} or more, or leave it out"
             )
         else:
-            opened = _OPEN_THOUGHT.search(llm.get_tokenizer().decode(output.prompt_token_ids[-8:]))
-            outcome = Sample(
-                (opened[0] if opened else "") + choice.text, tokens, reason == "length"
-            )
+            tail = llm.get_tokenizer().decode(output.prompt_token_ids[-PROMPT_TAIL:])
+            outcome = Sample(open_thought(tail) + choice.text, tokens, reason == "length")
         yield Result(output.request_id, choice.index, outcome)
 
 
