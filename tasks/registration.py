@@ -10,6 +10,7 @@ from typing import Any
 from loguru import logger
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.sampling.secrets import Secrets
 
 from .own import finding
 
@@ -110,5 +111,4 @@ def _exiting() -> Iterator[None]:
 
 def _hide_hub_token(record: Any) -> None:
     """The harness logs HF_TOKEN, which gated members need, at the start of every run."""
-    if token := os.environ.get("HF_TOKEN"):
-        record["message"] = record["message"].replace(token, "[REDACTED]")
+    Secrets([os.environ.get("HF_TOKEN", "")]).hide_in_log(record)

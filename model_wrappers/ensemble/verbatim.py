@@ -4,17 +4,16 @@ That is the task's own pictures and stop strings, and the text meant for its kin
 """
 
 import weakref
-from collections.abc import Generator, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from copy import copy, deepcopy
 from dataclasses import dataclass
 from functools import partial
 from itertools import groupby
 from typing import Any
-from unittest.mock import patch
 
-from ettc_lmms.sampling.jobs import Drawn, Job, Prompt
+from ettc_lmms.sampling.jobs import Drawn, Prompt
 
-from ..stock import StockBackend, backend, fast
+from ..stock import StockBackend
 from ..stock.one_by_one import draw_one_by_one
 from ..stock.requests import Doc
 
@@ -56,10 +55,10 @@ class TaskPrompt(Prompt):
 class VerbatimBackend(StockBackend):
     """Puts the task's question in the place of each request that was made from one."""
 
-    def draw(self, jobs: Iterable[Job]) -> Generator[Drawn, None, None]:
+    def _sample(self, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
         """Leave a task's greedy answers to the wrapper: our engine rounds 16-bit sums otherwise."""
-        with patch.object(backend, "draw", _draw):
-            yield from super().draw(jobs)
+        for exact, alike in groupby(docs, _is_greedy_task):
+            yield from (draw_one_by_one if exact else super()._sample)(lm, alike)
 
     def _build(self) -> Any:
         lm = super()._build()
@@ -68,11 +67,8 @@ class VerbatimBackend(StockBackend):
         return lm
 
 
-def _draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
-    for exact, alike in groupby(
-        docs, lambda doc: isinstance(doc.job.prompt, TaskPrompt) and doc.job.settings.greedy
-    ):
-        yield from (draw_one_by_one if exact else partial(fast.draw, name))(lm, alike)
+def _is_greedy_task(doc: Doc) -> bool:
+    return isinstance(doc.job.prompt, TaskPrompt) and doc.job.settings.greedy
 
 
 def _generate_until(reference: Any, requests: Sequence[Any]) -> Any:

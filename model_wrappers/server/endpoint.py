@@ -12,10 +12,12 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 import openai
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.sampling.secrets import Secrets
 
 from .arguments import is_true
 
 _OPENAI = "https://api.openai.com/v1"
+_MARK = "***"
 _TOKEN_LENGTH = 16
 """A string this long is no everyday word; in a URL's path, it may be a token."""
 
@@ -25,6 +27,8 @@ class Endpoint:
 
     Attributes:
         address: The URL without credentials or query, safe to show and to store.
+        hide: Blanks every secret in a message.
+        scrub: Blanks secrets in a model's text, where a stand-in key must stay.
     """
 
     def __init__(self, model_args: Mapping[str, Any], env: Mapping[str, str]) -> None:
@@ -52,7 +56,8 @@ class Endpoint:
         if login:
             pair = unquote(login if ":" in login else f"{login}:")
             secrets |= {login, base64.b64encode(pair.encode()).decode()}
-        self._secrets = sorted(filter(None, secrets), key=len, reverse=True)
+        self.hide = Secrets(secrets, _MARK).hide
+        self.scrub = Secrets(filter(_is_no_word, secrets), _MARK).hide
         shown = (
             hashlib.sha256(part.encode()).hexdigest()[:8] if part in tokens else self.scrub(part)
             for part in path.split("/")
@@ -75,21 +80,6 @@ class Endpoint:
             return openai.AsyncAzureOpenAI(azure_endpoint=self._url, api_version=version, **options)
         return openai.AsyncOpenAI(base_url=self._url, **options)
 
-    def hide(self, message: str) -> str:
-        """Blank every secret in a message; a short one only where it stands as a word."""
-        for secret in self._secrets:
-            edge = r"\w" if len(secret) < 8 else r"[^\s\S]"
-            message = re.sub(f"(?<!{edge}){re.escape(secret)}(?!{edge})", "***", message)
-        return message
-
-    def scrub(self, text: str) -> str:
-        """Blank secrets in a model's text. Stand-in keys such as "none" or "1234" are words too."""
-        for secret in self._secrets:
-            plain = secret.isalpha() or secret.isdigit()
-            if len(secret) >= (_TOKEN_LENGTH if plain else 8):
-                text = text.replace(secret, "***")
-        return text
-
     @contextmanager
     def hidden_from_logs(self) -> Iterator[None]:
         """Filter the HTTP libraries' loggers, which print whole URLs and replies' headers."""
@@ -104,6 +94,11 @@ class Endpoint:
                     logging.getLogger(name).addFilter(hide)
                     stack.callback(logging.getLogger(name).removeFilter, hide)
             yield
+
+
+def _is_no_word(secret: str) -> bool:
+    """Whether a model would not write it by chance, as it might "none" or "1234"."""
+    return len(secret) >= (_TOKEN_LENGTH if secret.isalpha() or secret.isdigit() else 8)
 
 
 def _login(model_args: Mapping[str, Any], env: Mapping[str, str]) -> tuple[str, str]:

@@ -10,13 +10,13 @@ from lmms_eval.models import MODEL_REGISTRY_V2
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.jobs import Drawn, Job
+from ettc_lmms.sampling.secrets import Secrets
 from ettc_lmms.sampling.settings import Settings
 
 from ..engine.memory import release_memory
-from .fast import draw
+from . import fast
 from .identity import describe
 from .requests import Doc
-from .secrets import find_secrets, redact
 from .surroundings import alone, discreet, environment, own_device
 
 
@@ -45,7 +45,7 @@ class StockBackend:
         self._name = model
         self._arguments = {"batch_size": batch_size or 1, "device": device, **model_args}
         self._env = {name: str(value) for name, value in env.items()}
-        self._secrets = find_secrets(model_args, self._env, os.environ)
+        self._secrets = Secrets.among(model_args, self._env, os.environ)
         with environment(self._env), self._explained("cannot be used"):
             self._wrapper = _import(model, force_simple)
             self._identity = describe(self._wrapper, model_args, self._env, self._secrets)
@@ -70,11 +70,16 @@ class StockBackend:
                 lm = self._build()
             try:
                 with self._explained("failed"):
-                    yield from draw(self._name, lm, map(Doc, jobs))
+                    yield from self._sample(lm, map(Doc, jobs))
             finally:
                 _free(lm)
 
+    def _sample(self, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
+        """Draw from the built wrapper. A subclass may choose another path."""
+        return fast.draw(self._name, lm, docs)
+
     def _build(self) -> Any:
+        """Load the wrapper. A subclass may build it another way."""
         arguments = {**self._arguments, "device": own_device(self._arguments["device"])}
         if arguments["device"] is None:
             del arguments["device"]
@@ -88,7 +93,7 @@ class StockBackend:
         except Exception as error:
             cause = error if isinstance(error, EttcError) else f"{type(error).__name__}: {error}"
             told = [f"the {self._name} model {what}: {cause}", *getattr(error, "__notes__", ())]
-            raise EttcError(redact(", ".join(told), self._secrets)) from None
+            raise EttcError(self._secrets.hide(", ".join(told))) from None
 
 
 def _import(name: str, force_simple: bool) -> type:

@@ -11,12 +11,10 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
-from huggingface_hub import errors, hf_hub_download
+from ettc_lmms.errors import blaming
+from ettc_lmms.sampling.secrets import Secrets
 
-from ettc_lmms.errors import EttcError
-
-from ..weights import fingerprint
-from .secrets import is_secret, redact
+from ..weights import fingerprint, hub_commit
 
 _PLACEMENT = re.compile(
     r"device(_map)?|(max_)?batch_size|num_(concurrent|cpus|gpus|processes)|threads|worker_\w+"
@@ -26,25 +24,28 @@ _PLACEMENT = re.compile(
 )
 _CHECKPOINT = re.compile(r"pretrained(_\w+)?|model_path|model_base|base_model")
 _ADAPTER = re.compile(r"(peft|lora|adapter)(_path|_dir)?")
+_HUB_TOKENS = ("token", "hf_token", "use_auth_token")
 _MAYBE_FILE = re.compile(r"\w*(prompt|template|config)(_file|_path)?")
 
 
 def describe(
-    wrapper: type, arguments: Mapping[str, Any], env: Mapping[str, str], secrets: list[str]
+    wrapper: type, arguments: Mapping[str, Any], env: Mapping[str, str], secrets: Secrets
 ) -> dict[str, Any]:
     """Return a member's identity. Its `weights` are empty where they cannot be seen."""
     defaults = _defaults(wrapper)
     values = {**defaults, **arguments}
     revision = values["revision"] if "revision" in defaults else None
+    tokens = [token for name in _HUB_TOKENS if isinstance(token := values.get(name), str)]
+    hub = {"HF_TOKEN": tokens[0]} if tokens else {}
     weights = {}
     for name, value in values.items():
         if not value or not isinstance(value, str):
             continue
         if _ADAPTER.fullmatch(name):
-            weights[name] = _adapter(value)
+            weights[name] = _adapter(value, hub)
         elif _CHECKPOINT.fullmatch(name) or (name == "model" and _loads(wrapper, value)):
             main = name in ("pretrained", "model") and revision
-            weights[name] = _checkpoint(value, str(revision) if main else None)
+            weights[name] = _checkpoint(value, str(revision) if main else None, hub)
     chosen = {
         name: _hash([Path(value)]) if _is_file(name, value) else value
         for name, value in arguments.items()
@@ -57,8 +58,8 @@ def describe(
         "source": _hash(_sources(wrapper)),
         "lmms_eval": version("lmms-eval"),
         "weights": weights,
-        "arguments": _public(chosen, secrets),
-        "env": _public({**encoding, **env}, secrets),
+        "arguments": secrets.public(_shaping(chosen)),
+        "env": secrets.public(_shaping({**encoding, **env})),
     }
 
 
@@ -86,24 +87,22 @@ def _loads(wrapper: type, model: str) -> bool:
     return "sglang" in wrapper.__module__ or (Path(model).expanduser() / "config.json").is_file()
 
 
-def _checkpoint(name: str, revision: str | None) -> str:
+def _checkpoint(name: str, revision: str | None, hub: Mapping[str, str]) -> str:
     """Fingerprint a model, or a folder with an adapter that names its base model."""
     folder = Path(name).expanduser()
     adapter = folder / "adapter_config.json"
     if adapter.is_file() and not (folder / "config.json").is_file():
         base = json.loads(adapter.read_bytes())["base_model_name_or_path"]
-        return f"{fingerprint(base)}+{_adapter(name)}"
-    return fingerprint(name, revision)
+        return f"{fingerprint(base, env=hub)}+{_adapter(name, hub)}"
+    return fingerprint(name, revision, env=hub, any_format=True)
 
 
-def _adapter(name: str) -> str:
+def _adapter(name: str, hub: Mapping[str, str]) -> str:
     path = Path(name).expanduser()
     if path.exists():
         return _hash([path] if path.is_file() else sorted(filter(Path.is_file, path.iterdir())))
-    try:
-        return Path(hf_hub_download(name, "adapter_config.json")).parent.name
-    except (errors.HFValidationError, errors.EntryNotFoundError, OSError):
-        raise EttcError(f"the adapter {name} is neither a folder nor on the Hub") from None
+    with blaming(f"adapter {name}"):
+        return hub_commit(name, ["adapter_config.json"], env=hub)
 
 
 def _is_file(name: str, value: Any) -> bool:
@@ -121,9 +120,5 @@ def _hash(files: list[Path]) -> str:
     return digest.hexdigest()
 
 
-def _public(values: Mapping[str, Any], secrets: list[str]) -> dict[str, Any]:
-    return {
-        name: value if isinstance(value, int | float | None) else redact(str(value), secrets)
-        for name, value in sorted(values.items())
-        if not is_secret(name) and not _PLACEMENT.fullmatch(name)
-    }
+def _shaping(values: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in values.items() if not _PLACEMENT.fullmatch(name)}

@@ -14,7 +14,7 @@ from lmms_eval.models.model_utils import gen_metrics, progress
 from loguru import logger
 from tqdm import tqdm
 
-from .secrets import redact
+from ettc_lmms.sampling.secrets import Secrets
 
 
 @contextmanager
@@ -61,12 +61,8 @@ def _place(accelerator: Any, model: Any, *_: Any, **__: Any) -> Any:
 
 
 @contextmanager
-def discreet(wrapper: type, secrets: list[str]) -> Iterator[None]:
+def discreet(wrapper: type, secrets: Secrets) -> Iterator[None]:
     """Silence the bars and figures that a wrapper prints on each call, and hide keys in its log."""
-
-    def hide_keys(record: Any) -> None:
-        record["message"] = redact(record["message"], secrets)
-
     with ExitStack() as stack:
         for module in {progress, *map(inspect.getmodule, wrapper.__mro__)}:
             if isinstance(getattr(module, "tqdm", None), type):
@@ -78,7 +74,7 @@ def discreet(wrapper: type, secrets: list[str]) -> Iterator[None]:
         stack.enter_context(
             patch.object(gen_metrics, "_THROUGHPUT_METRICS_HISTORY", deque(maxlen=0))
         )
-        stack.enter_context(patch("loguru.logger._core.patcher", hide_keys))
+        stack.enter_context(patch("loguru.logger._core.patcher", secrets.hide_in_log))
         yield
 
 

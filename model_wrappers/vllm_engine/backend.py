@@ -44,7 +44,8 @@ class VllmBackend:
 
     @cached_property
     def _weights(self) -> str:
-        return fingerprint(self._arguments.engine["model"], self._arguments.engine.get("revision"))
+        engine = self._arguments.engine
+        return fingerprint(engine["model"], engine.get("revision"), env=self._env, any_format=True)
 
     def identity(self) -> Mapping[str, Any]:
         """Return the weights, and the arguments other than parallelism, memory and scheduling."""
@@ -99,7 +100,7 @@ class VllmBackend:
         """Load the very commit that `identity` names, though its branch may have moved since."""
         arguments = self._arguments.engine
         # vLLM would look for that commit in a tokenizer's or a config's repository too.
-        if Path(arguments["model"]).is_dir() or {"tokenizer", "hf_config_path"} & arguments.keys():
+        if Path(arguments["model"]).exists() or {"tokenizer", "hf_config_path"} & arguments.keys():
             return arguments
         return arguments | {"revision": self._weights}
 

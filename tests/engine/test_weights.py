@@ -95,6 +95,48 @@ def test_offline_a_hub_id_resolves_from_the_cache(tmp_path, monkeypatch):
         fingerprint("some/other")
 
 
+def test_a_members_own_variables_reach_the_hub(monkeypatch):
+    asked = {}
+
+    def download(repository, file, **options):
+        asked.update(options)
+        return f"snapshots/abc/{file}"
+
+    monkeypatch.setattr(weights, "hf_hub_download", download)
+    env = {"HF_TOKEN": "made-up", "HF_HOME": "home", "HF_ENDPOINT": "mirror"}
+    assert fingerprint("some/model", env=env) == "abc"
+    assert (asked["token"], asked["cache_dir"], asked["endpoint"]) == (
+        "made-up",
+        "home/hub",
+        "mirror",
+    )
+
+
+@pytest.mark.parametrize("file", ["params.json", ".gitattributes"])
+def test_a_repository_without_config_json_serves_only_engines_that_read_it(tmp_path, file):
+    commit, cached = "ab" * 20, tmp_path / "models--some--model"
+    for name, text in (("refs/main", commit), (f"snapshots/{commit}/{file}", "{}")):
+        (cached / name).parent.mkdir(parents=True)
+        (cached / name).write_text(text)
+    env = {"HF_HUB_CACHE": str(tmp_path), "HF_HUB_OFFLINE": "1"}
+    assert fingerprint("some/model", env=env, any_format=True) == commit
+    with pytest.raises(EttcError, match="not cached"):
+        fingerprint("some/model", env=env)
+
+
+@pytest.mark.parametrize(
+    ("changed", "counts"), [("q4.gguf", True), ("mmproj.gguf", True), ("q8.gguf", False)]
+)
+def test_a_gguf_file_is_known_by_itself_and_its_vision_tower(folder, changed, counts):
+    for name in ("q4.gguf", "q8.gguf", "mmproj.gguf"):
+        (folder / name).write_text(name)
+    before = fingerprint(str(folder / "q4.gguf"), any_format=True)
+    (folder / changed).write_text("other weights")
+    assert (fingerprint(str(folder / "q4.gguf"), any_format=True) != before) == counts
+    with pytest.raises(EttcError, match="is a file"):
+        fingerprint(str(folder / "q4.gguf"))
+
+
 def test_torch_is_not_imported():
     code = "import sys, ettc_lmms.model_wrappers.weights; sys.exit('torch' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

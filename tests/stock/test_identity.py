@@ -6,6 +6,7 @@ import pytest
 from lmms_eval.api.model import lmms
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.model_wrappers import weights
 from ettc_lmms.model_wrappers.stock import StockBackend
 
 KEY = "sk-not-a-real-key"
@@ -105,6 +106,15 @@ def test_no_key_is_in_it_or_in_a_loading_error(plug_in, arguments):
 )
 def test_unseen_weights_are_pinned_only_by_a_revision(identity, plug_in, arguments, pinned):
     assert StockBackend(plug_in(Unbuildable), arguments).pinned is pinned
+
+
+@pytest.mark.parametrize("name", ["token", "hf_token"])
+def test_the_entrys_token_is_used_to_find_the_weights(identity, monkeypatch, name):
+    def download(repository, file, token, **options):
+        return f"snapshots/{'granted' if token == KEY else 'refused'}/{file}"
+
+    monkeypatch.setattr(weights, "hf_hub_download", download)
+    assert identity({"pretrained": "some/gated", name: KEY})["weights"] == {"pretrained": "granted"}
 
 
 def test_chat_and_simple_wrappers_differ(identity):

@@ -13,6 +13,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from ettc_lmms.errors import EttcError
+from ettc_lmms.model_wrappers import weights
 from ettc_lmms.model_wrappers.vllm_engine import VllmBackend, installation, process, supports
 from ettc_lmms.model_wrappers.vllm_engine.arguments import Arguments
 from ettc_lmms.model_wrappers.vllm_engine.environment import engine_environment
@@ -270,3 +271,11 @@ def test_ranks_get_gpus_of_their_own_or_a_refusal(ranks, tensor, pipeline, count
             share(0)
     else:
         assert [gpu for rank in range(ranks) for gpu in share(rank)] == gpus[:needed]
+
+
+def test_the_configs_token_is_used_to_find_the_weights(make, monkeypatch):
+    def download(repository, file, token, **options):
+        return f"snapshots/commit-for-{token}/{file}"
+
+    monkeypatch.setattr(weights, "hf_hub_download", download)
+    assert make(model="some/gated", hf_token="t").identity()["weights"] == "commit-for-t"
