@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _waiting = {
+    "lmms_eval.__main__": "ettc_lmms.tasks.command",
     "lmms_eval.tasks": "ettc_lmms.tasks.registration",
     "lmms_eval.evaluator": "ettc_lmms.tasks.evaluation",
     "lmms_eval.filters": "ettc_lmms.filters.registration",

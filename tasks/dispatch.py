@@ -1,14 +1,17 @@
 """Our tasks' requests on a stock `--model`, which knows nothing of sheets."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from copy import copy
 from itertools import groupby
 from typing import Any
 
 from ettc_lmms.errors import EttcError, blaming
 from ettc_lmms.sampling import stock, variety
+from ettc_lmms.sampling.names import member_name
 from ettc_lmms.sampling.settings import Settings
 from ettc_lmms.sampling.sheet import SHEET, Entry, Sheet, is_padding
+
+from . import flags
 
 FIRST_QUESTIONS = 2 * variety.QUESTIONS
 """Asked in a call of their own, so that a dead or greedy model is found early."""
@@ -20,8 +23,14 @@ class Dispatcher:
     Our requests never meet that cache, which would answer all repeats with one response.
     """
 
-    def __init__(self, name: str, about: Mapping[str, Any], cache: Any) -> None:
-        self._name, self._about, self._cache = name, about, cache
+    def __init__(self, lm: Any, call: flags.Call, cache: Any) -> None:
+        model = call["model"] if isinstance(call.get("model"), str) else type(lm).__name__
+        model_args = flags.pairs(call, "model_args")
+        # Any part of an address may be a key.
+        shown = {name: value for name, value in model_args.items() if "://" not in str(value)}
+        identity = {"backend": model, "arguments": flags.secrets(call).public(shown)}
+        self._about = {"identity": identity, "seed": call.get("torch_random_seed")}
+        self._name, self._cache = member_name(model_args, model), cache
         self._variety = variety.Variety()
 
     def execute(self, lm: Any, kind: str, requests: Sequence[Any]) -> list[Any]:

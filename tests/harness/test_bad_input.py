@@ -18,6 +18,10 @@ def model(request, lab):
         (["--gen_kwargs", "top_p=0"], "top_p must be above 0"),
         (["--gen_kwargs", "temperature=hot"], "temperature must be a number, not 'hot'"),
         (["--gen_kwargs", "seed=3"], "use --seed"),
+        (["--gen_kwargs", "temperature"], "--gen_kwargs must be written name=value"),
+        (["--offset", "-1"], "--offset must be >= 0"),
+        (["--output_path", ""], "Specify --output_path"),
+        (["--tasks", "ettc_tqa,no_such_task"], "no_such_task"),
         (["--repeats", "0"], "--repeats must be 1 or more"),
         (["--offset", "3"], "--offset 3 is past"),
         (["--tasks", "ettc_mathvsta"], "Did you mean 'ettc_mathvista'?"),
@@ -63,3 +67,12 @@ def test_the_installed_command_exits_with_1_and_hides_the_hub_token(lab, monkeyp
     assert "preset (smol)" in done.stderr
     assert "Traceback" not in done.stderr
     assert token not in done.stdout + done.stderr
+
+
+def test_an_ensemble_on_an_unknown_stock_task_fails(lab):
+    assert "mmmu_vall" in lab.refusal(*lab.ensemble(lab.member("a")), "--tasks", "mmmu_vall")
+
+
+def test_a_mistyped_argument_is_refused_without_its_key(lab):
+    message = lab.refusal("--model", "scripted", "--model_args", "api_key:sk-made-up-key")
+    assert message == "ettc: --model_args must be written name=value,name=value"

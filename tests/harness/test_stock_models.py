@@ -1,6 +1,10 @@
 import pytest
 
+from support import checkpoints
 from support.data import png
+from support.scripted import Simple
+
+KEY = "sk-made-up-0123456789"
 
 
 def scripted(model_args=""):
@@ -84,7 +88,43 @@ def test_a_model_that_never_varies_is_stopped_early_and_named(lab, monkeypatch):
     assert lab.calls().count("sample stuck") <= 6 * 16
 
 
-def test_a_confident_model_is_not_one_that_never_varies(lab):
+@pytest.mark.parametrize("member", [False, True])
+def test_a_confident_model_is_not_one_that_never_varies(lab, member):
     lab.rows([{"answer": 1}] * 20)
-    run = lab.run(*scripted("says=B"), "--tasks", "ettc_tqa_direct")
+    model = lab.ensemble(lab.member("a", "says=B")) if member else scripted("says=B")
+    run = lab.run(*model, "--tasks", "ettc_tqa_direct")
     assert run.scores("ettc_tqa_direct")["ettc"] == 1
+
+
+def test_a_checkpoints_top_k_of_one_does_not_make_a_stock_model_greedy(lab):
+    checkpoints.save("qwen2_5_vl", folder := lab.folder / "tiny")
+    (folder / "generation_config.json").write_text('{"do_sample": true, "top_k": 1}')
+    lab.rows(1)
+    model_args = f"pretrained={folder},device_map=cpu,max_pixels=3136,min_pixels=3136"
+    model = "--model", "qwen2_5_vl", "--force_simple", "--model_args", model_args, "--device", "cpu"
+    (texts,) = lab.run(*model, "-n", 4, "--gen_kwargs", "max_new_tokens=6").texts().values()
+    assert len(set(texts)) == 4
+
+
+def test_a_tiny_picture_among_normal_ones_is_answered_undistorted(lab):
+    lab.rows([{"image": png(size=size)} for size in [(40, 30), (150, 12)]])
+    texts = lab.run(*scripted("says={sizes}"), "-n", 1).texts()
+    assert list(texts.values()) == [["[(40, 30)]"], ["[(350, 28)]"]]
+
+
+@pytest.mark.parametrize(
+    "argument",
+    [f"key={KEY}", f'extra_headers={{"X-Key": "{KEY}"}}', f"base_url=http://me:{KEY}@localhost/v1"],
+)
+def test_no_key_reaches_the_results_or_an_error(lab, monkeypatch, capsys, argument):
+    run = lab.run(*scripted(f"model=m,{argument}"), "-n", 1)
+    assert run.results["config"]["model_args"].startswith("model=m,")
+    assert KEY not in str(run.results)
+
+    def fail(self, **arguments):
+        raise RuntimeError(f"cannot take {arguments}")
+
+    monkeypatch.setattr(Simple, "__init__", fail)
+    message = lab.refusal(*scripted(argument))
+    assert "cannot take" in message
+    assert KEY not in message + capsys.readouterr().err
