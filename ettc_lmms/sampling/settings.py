@@ -1,7 +1,10 @@
 """Sampling settings, checked once where they enter."""
 
+import ast
 import math
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
@@ -68,11 +71,8 @@ class Settings:
             values["top_k"] = max(values["top_k"], 0)
         if str(extra.pop("do_sample", True)).lower() in ("false", "0"):
             values["temperature"] = 0.0
-        until = extra.pop("until", None)
-        if until in (*_UNSET, "[]"):
-            until = ()
-        stops = (until,) if isinstance(until, str) else tuple(str(stop) for stop in until if stop)
-        return cls(**values, until=stops, extra=extra)
+        until = _stops(extra.pop("until", None))
+        return cls(**values, until=until, extra=extra)
 
     @property
     def greedy(self) -> bool:
@@ -90,6 +90,17 @@ class Settings:
         values = asdict(self)
         extra = values.pop("extra")
         return {**values, "until": list(self.until), "do_sample": self.temperature > 0, **extra}
+
+
+def _stops(value: Any) -> tuple[str, ...]:
+    """Read one stop string or a list, which a command line gives as text."""
+    if isinstance(value, str) and re.fullmatch(r"""\[\s*(['"].*)?\]""", value, re.DOTALL):
+        with suppress(SyntaxError, ValueError):
+            value = ast.literal_eval(value)
+    if value in _UNSET:
+        return ()
+    stops = value if isinstance(value, list | tuple) else [value]
+    return tuple(str(stop) for stop in stops if stop not in (None, ""))
 
 
 def _number(name: str, value: Any) -> Any:

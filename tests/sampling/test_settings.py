@@ -13,6 +13,9 @@ from ettc_lmms.sampling.settings import Settings
         ("", Settings(0.8, 50, 0.95, 1024)),
         ("top_k=-1,top_p=None,until=[]", Settings(top_k=0, top_p=1.0)),
         ("temperature=1,max_tokens=64.0,num_beams=1", Settings(1.0, max_new_tokens=64)),
+        ('until=["END", "\\n\\n"],top_k=5', Settings(top_k=5, until=("END", "\n\n"))),
+        ("until=[INST]", Settings(until=("[INST]",))),
+        ("until=5", Settings(until=("5",))),
         ("until=END,min_p=0.1", Settings(until=("END",), extra={"min_p": 0.1})),
     ],
 )
