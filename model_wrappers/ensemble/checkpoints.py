@@ -25,7 +25,13 @@ _WEIGHTS_SHARE = 0.7
 class Options:
     """The `--model_args` other than the members. `vllm.NAME` ones are for vLLM's engine."""
 
-    def __init__(self, arguments: Mapping[str, Any], device: str | None, rows: int | None) -> None:
+    def __init__(
+        self,
+        arguments: Mapping[str, Any],
+        device: str | None,
+        rows: int | None,
+        env: Mapping[str, str],
+    ) -> None:
         self._native = {k: v for k, v in arguments.items() if not k.startswith(_FOR_VLLM)}
         self._vllm = {
             k.removeprefix(_FOR_VLLM): v for k, v in arguments.items() if k not in self._native
@@ -34,7 +40,7 @@ class Options:
         self._choice = self._native.pop("backend", None)
         if self._choice not in (None, "transformers", "vllm"):
             raise EttcError(f"backend must be transformers or vllm, not {self._choice!r}")
-        self._device, self._rows = device, rows
+        self._device, self._rows, self._env = device, rows, env
 
     def backend(self, checkpoint: Checkpoint) -> Backend:
         """Return vLLM if it was asked for, or for a preset that it can run; otherwise ours."""
@@ -51,7 +57,7 @@ class Options:
             # Only a config for the stock `vllm` wrapper keeps its default of running remote code.
             arguments = {"model": checkpoint.pretrained, "trust_remote_code": False}
             arguments |= {**_fitted(checkpoint), **shared, **self._vllm}
-            return vllm_engine.VllmBackend(arguments, os.environ)
+            return vllm_engine.VllmBackend(arguments, self._env)
         self._unused -= self._native.keys()
         arguments = {**checkpoint.arguments, **self._native}
         return NativeBackend(

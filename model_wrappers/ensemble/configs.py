@@ -14,6 +14,13 @@ from lmms_eval.utils import simple_parse_args_string
 from ettc_lmms.errors import EttcError
 
 MAX_BYTES = 1_000_000
+_KINDS: dict[str, tuple[Any, str]] = {
+    "model": (str, "a wrapper's name"),
+    "system_instruction": (str, "text; put it in quotes"),
+    "force_simple": (int, "true or false, without quotes"),
+    "batch_size": (int | str, "a whole number or auto"),
+    "device": (str, "a name such as cpu or cuda:0"),
+}
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,8 @@ def read_configs(path: Path) -> list[Config]:
         raise EttcError(f"it is over {MAX_BYTES:,} bytes, so it is no harness config")
     try:
         loaded = yaml.safe_load(path.read_bytes())
+    except OSError as error:
+        raise EttcError(f"it cannot be read: {error.strerror}") from None
     except yaml.YAMLError as error:
         mark = getattr(error, "problem_mark", None)
         cause = f"line {mark.line + 1}, column {mark.column + 1}" if mark else "it is not UTF-8"
@@ -54,9 +63,12 @@ def _config(entry: Any) -> Config:
         raise EttcError("each entry of a harness config needs a `model:`")
     if unknown := entry.keys() - _harness_flags() - {"env"}:
         raise EttcError(f"lmms-eval has no setting {', '.join(sorted(map(str, unknown)))}")
+    for key, (kind, wanted) in _KINDS.items():
+        if not isinstance(entry.get(key), kind | None):
+            raise EttcError(f"`{key}` must be {wanted}")
     env = _pairs(entry, "env")
     return Config(
-        model=str(entry["model"]),
+        model=entry["model"],
         model_args=_pairs(entry, "model_args"),
         env={name: os.path.expandvars(str(value)) for name, value in env.items()},
         gen_kwargs=_pairs(entry, "gen_kwargs"),

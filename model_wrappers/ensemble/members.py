@@ -36,7 +36,7 @@ class Member:
 
 def resolve(model_args: Mapping[str, Any], device: str | None, rows: int | None) -> list[Member]:
     """Return the members that `--model ettc` was given, under names that differ."""
-    members = list(_members(model_args, device, rows, ()))
+    members = list(_members(model_args, device, rows, {}, ()))
     seen: Counter[str] = Counter()
     for i, member in enumerate(members):
         seen[member.name] += 1
@@ -46,24 +46,29 @@ def resolve(model_args: Mapping[str, Any], device: str | None, rows: int | None)
 
 
 def _members(
-    model_args: Mapping[str, Any], device: str | None, rows: int | None, within: Sequence[Path]
+    model_args: Mapping[str, Any],
+    device: str | None,
+    rows: int | None,
+    env: Mapping[str, str],
+    within: Sequence[Path],
 ) -> Iterator[Member]:
+    """`env` is what the ensembles' own config files set, and `within` those files."""
     arguments = dict(model_args)
     items = [str(arguments.pop("pretrained"))] if "pretrained" in arguments else []
     if "members" in arguments:
         items += str(arguments.pop("members")).split("+")
     if not items:
         raise EttcError("--model ettc needs --model_args pretrained=MODEL or members=A+B")
-    options = Options(arguments, device, rows)
+    options = Options(arguments, device, rows, {**os.environ, **env})
     for item in map(str.strip, items):
         path = Path(item).expanduser()
         with blaming(f"member {item!r}"):
             if item.startswith(f"{_KIT}:"):
                 name = item.partition(":")[2]
-                yield Member(member_name({}, name), KitBackend({"name": name}, {}))
+                yield Member(member_name({}, name), KitBackend({"name": name}, env))
                 continue
             if item not in PRESETS and path.is_file():
-                yield from _from_file(path, device, rows, within)
+                yield from _from_file(path, device, rows, env, within)
                 continue
             for checkpoint in PRESETS.get(item) or [_checkpoint(item, path)]:
                 yield Member(member_name({}, checkpoint.pretrained), options.backend(checkpoint))
@@ -82,14 +87,16 @@ def _checkpoint(item: str, path: Path) -> Checkpoint:
 
 
 def _from_file(
-    path: Path, device: str | None, rows: int | None, within: Sequence[Path]
+    path: Path, device: str | None, rows: int | None, env: Mapping[str, str], within: Sequence[Path]
 ) -> Iterator[Member]:
     if path.resolve() in within:
         raise EttcError("it lists itself as a member")
-    for config in read_configs(path):
+    for entry in read_configs(path):
+        config = replace(entry, env={**env, **entry.env})
         if config.model == "ettc":
             inside = (*within, path.resolve())
-            members = list(_members(config.model_args, device or config.device, rows, inside))
+            place = device or config.device
+            members = list(_members(config.model_args, place, rows, config.env, inside))
         else:
             name = member_name(config.model_args, path.stem)
             members = [Member(name, _backend(config, device), wrapper=config.model)]

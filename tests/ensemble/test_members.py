@@ -33,12 +33,25 @@ def test_an_ensembles_own_config_is_a_member_and_equal_names_are_told_apart(lab)
     assert list(lab.run(*lab.ensemble(inner, other)).members()) == ["a", "a#2"]
 
 
+def test_an_ensembles_own_env_reaches_its_members(tmp_path, monkeypatch):
+    monkeypatch.setenv("OPENAI_API_BASE", "http://localhost:1/v1")
+    (served := tmp_path / "served.yaml").write_text("model: openai\nmodel_args: model=m")
+    env = {"OPENAI_API_BASE": "http://localhost:2/v1"}
+    entry = {"model": "ettc", "model_args": f"members={served}", "env": env}
+    (outer := tmp_path / "outer.yaml").write_text(yaml.safe_dump(entry))
+    (member,) = resolve({"members": outer}, None, None)
+    assert member.backend.identity()["address"] == "http://localhost:2/v1"
+
+
 @pytest.mark.parametrize(
     ("text", "cause"),
     [
         ("", "it is empty"),
         ("model_args: model=a", "needs a `model:`"),
         ("model: scripted\nmodel_arg: model=a", "no setting model_arg"),
+        ("model: scripted\ndevice: 0", "`device` must be a name"),
+        ("model: scripted\nforce_simple: 'false'", "`force_simple` must be true or false"),
+        ("model: scripted\nsystem_instruction:\n  Answer: briefly", "must be text"),
         ("model: scriptd", "did you mean scripted"),
         ("model: scripted\nmodel_args: sk-secret", "`model_args` must be"),
         ("model: scripted\nmodel_args: [api_key=sk-secret\n", "not valid YAML: line 3"),
