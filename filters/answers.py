@@ -127,4 +127,9 @@ def _as_list(options: Any) -> list[str]:
         options = ast.literal_eval(options)
     if not isinstance(options, list | tuple) or not options:
         raise EttcError(f"a question's options must be a list, not {options!r}")
-    return [str(option) for option in options]
+    texts = ["" if option is None else str(option) for option in options]
+    while len(texts) > 1 and not texts[-1].strip():  # padding
+        texts.pop()
+    if len(texts) > len(ascii_uppercase):
+        raise EttcError(f"a question has {len(texts)} options, and the letters end at Z")
+    return texts

@@ -90,3 +90,17 @@ def test_a_bad_chain_ends_the_run_with_its_cause(lab, task, steps, cause):
     assert cause in lab.refusal(
         "--model", "dummy", "--model_args", "response=elm", *task(bad=steps)
     )
+
+
+def test_padding_is_no_option(lab, task):
+    flags = task(
+        [{"question": "Which?", "choices": ["1", "2", None], "answer": "C"}],
+        v=[EXTRACT, {"function": "take_first"}],
+    )
+    run = lab.run("--model", "dummy", "--model_args", "response=Answer: C", *flags)
+    assert matches(run) == {"v": 0}
+
+
+def test_more_options_than_letters_are_refused(lab, task):
+    flags = task([ROWS[0] | {"choices": list(map(str, range(27)))}], vote=rule("ettc_voting"))
+    assert "27 options" in lab.refusal("--model", "dummy", *flags)
