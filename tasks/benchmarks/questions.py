@@ -74,9 +74,7 @@ class Questions(Sequence[Question]):
     def __getitem__(self, index: int | slice) -> Question | list[Question]:
         if isinstance(index, slice):
             return [self[each] for each in range(len(self))[index]]
-        question, position, columns = self._kept[index]
-        files = tuple(self._images[name][position].as_py() or b"" for name in columns)
-        return replace(question, images=files)
+        return replace(self.without_images(index), images=self._files(index))
 
     def without_images(self, index: int) -> Question:
         """Return a question's text alone, reading nothing from disk."""
@@ -88,6 +86,10 @@ class Questions(Sequence[Question]):
         if self.benchmark.pictured:
             with images.refusing_truncation(), ThreadPoolExecutor(threads) as pool:
                 list(pool.map(self._check_image, indices))
+
+    def _files(self, index: int) -> tuple[bytes, ...]:
+        _, position, columns = self._kept[index]
+        return tuple(self._images[name][position].as_py() or b"" for name in columns)
 
     def _check_image(self, index: int) -> None:
         question = self[index]

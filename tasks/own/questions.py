@@ -1,9 +1,8 @@
 """A user's benchmark in the shape of the built-in ones."""
 
 import re
-from dataclasses import replace
 from pathlib import Path
-from typing import Any, overload
+from typing import Any
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.questions.question import Question
@@ -53,22 +52,16 @@ class OwnQuestions(Questions):
     def __len__(self) -> int:
         return len(self._entries)
 
-    @overload
-    def __getitem__(self, index: int) -> Question: ...
-    @overload
-    def __getitem__(self, index: slice) -> list[Question]: ...
-    def __getitem__(self, index: int | slice) -> Question | list[Question]:
-        if isinstance(index, slice):
-            return super().__getitem__(index)
-        question, _, images = self._entries[index]
-        try:
-            return replace(question, images=tuple(map(self._pictures.read, images)))
-        except OSError as error:
-            raise self._error(question.id, f"cannot read its image: {error}") from error
-
     def without_images(self, index: int) -> Question:
         """Return a question's text alone, reading nothing from disk."""
         return self._entries[index].question
+
+    def _files(self, index: int) -> tuple[bytes, ...]:
+        question, _, images = self._entries[index]
+        try:
+            return tuple(map(self._pictures.read, images))
+        except OSError as error:
+            raise self._error(question.id, f"cannot read its image: {error}") from error
 
     def _error(self, row: str, cause: object) -> EttcError:
         return EttcError(f"{self._places[row]}: {cause}")
