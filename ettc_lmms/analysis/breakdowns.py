@@ -9,7 +9,7 @@ import numpy as np
 
 from ettc_lmms.scoring.rules import entropy, member_votes
 from ettc_lmms.scoring.scores import outcomes
-from ettc_lmms.scoring.votes import Floats, Ties, Votes
+from ettc_lmms.scoring.votes import Floats, Votes
 
 ENTROPY_EDGES = (0.0, 0.2, 0.4, 0.6, 0.8, 1.0)
 """Each bin's upper end, included. The first bin holds the unanimous votes alone."""
@@ -30,9 +30,9 @@ def by_category(
     }
 
 
-def by_entropy(votes: Votes, ties: Ties = "hash") -> dict[str, list[Floats]]:
+def by_entropy(votes: Votes) -> dict[str, list[Floats]]:
     """Return, for each member and bin of `ENTROPY_EDGES`, the outcomes of its own vote."""
-    right = votes.right(member_votes(votes, ties)).astype(float)
+    right = votes.right(member_votes(votes)).astype(float)
     bins = np.searchsorted(ENTROPY_EDGES, entropy(votes))  # NaN falls past the last bin
     return {
         member: [right[bins[:, m] == index, m] for index in range(len(ENTROPY_EDGES))]
@@ -53,25 +53,21 @@ def subset_sizes(members: int) -> list[int]:
     return sorted(kept)
 
 
-def by_members(
-    votes: Votes, ties: Ties = "hash"
-) -> Iterator[tuple[tuple[str, ...], dict[str, Floats]]]:
+def by_members(votes: Votes) -> Iterator[tuple[tuple[str, ...], dict[str, Floats]]]:
     """Yield each subset of members with its outcomes, smallest first. Nothing is fitted."""
     for size in subset_sizes(len(votes.members)):
         for indexes in itertools.combinations(range(len(votes.members)), size):
             subset = votes.of_members(indexes)
-            yield subset.members, outcomes(subset, ties, supervised=False)
+            yield subset.members, outcomes(subset, supervised=False)
 
 
-def without(votes: Votes, member: str, ties: Ties = "hash") -> dict[str, Floats]:
+def without(votes: Votes, member: str) -> dict[str, Floats]:
     """Return the outcomes of all members but one. Nothing is fitted."""
     others = [m for m, name in enumerate(votes.members) if name != member]
-    return outcomes(votes.of_members(others), ties, supervised=False)
+    return outcomes(votes.of_members(others), supervised=False)
 
 
-def by_prompt(
-    thought: Votes, direct: Votes, ties: Ties = "hash"
-) -> dict[str, tuple[Floats, Floats]]:
+def by_prompt(thought: Votes, direct: Votes) -> dict[str, tuple[Floats, Floats]]:
     """Pair each score's chain-of-thought and direct outcomes, ready for `difference`.
 
     Only the questions and members that both have count. With none, the result is empty.
@@ -81,8 +77,7 @@ def by_prompt(
     if not ids or not members:
         return {}
     first, second = (
-        outcomes(_select(votes, ids, members), ties, supervised=False)
-        for votes in (thought, direct)
+        outcomes(_select(votes, ids, members), supervised=False) for votes in (thought, direct)
     )
     return {key: (first[key], second[key]) for key in first}
 

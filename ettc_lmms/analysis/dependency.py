@@ -10,7 +10,7 @@ from scipy.special import entr
 from ettc_lmms.analysis.samples import sizes
 from ettc_lmms.scoring.rules import member_votes, voting
 from ettc_lmms.scoring.scores import estimate
-from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Ties, Votes
+from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Votes
 
 
 class Dependency(NamedTuple):
@@ -27,26 +27,26 @@ class Dependency(NamedTuple):
     gain: float
 
 
-def within(votes: Votes, member: int, ties: Ties = "hash") -> Dependency:
+def within(votes: Votes, member: int) -> Dependency:
     """Measure one member, with its samples as the columns."""
     alone = votes.of_members([member])
-    return _measure(alone, alone.choices[:, 0], member_votes(alone, ties)[:, 0])
+    return _measure(alone, alone.choices[:, 0], member_votes(alone)[:, 0])
 
 
-def across(votes: Votes, ties: Ties = "hash") -> Dependency:
+def across(votes: Votes) -> Dependency:
     """Measure the ensemble, with its members' own votes as the columns."""
-    columns = np.where(votes.drawn > 0, member_votes(votes, ties), ABSENT)
-    return _measure(votes, columns, voting(votes, ties))
+    columns = np.where(votes.drawn > 0, member_votes(votes), ABSENT)
+    return _measure(votes, columns, voting(votes))
 
 
-def curve(votes: Votes, member: int | None = None, ties: Ties = "hash") -> dict[int, Dependency]:
+def curve(votes: Votes, member: int | None = None) -> dict[int, Dependency]:
     """Measure one member, or else the ensemble, on its first U samples for each U from 2."""
     if member is not None:
         votes = votes.of_members([member])
     found = {}
     for size in sizes(int(votes.drawn.max()))[1:]:
         first = replace(votes, choices=votes.choices[..., :size])
-        found[size] = across(first, ties) if member is None else within(first, 0, ties)
+        found[size] = across(first) if member is None else within(first, 0)
     return found
 
 

@@ -6,7 +6,7 @@ import numpy as np
 
 from ettc_lmms.scoring.rules import RULES
 from ettc_lmms.scoring.scores import outcomes
-from ettc_lmms.scoring.votes import ABSENT, Floats, Ties, Votes
+from ettc_lmms.scoring.votes import ABSENT, Floats, Votes
 
 DRAWS = 20_000
 """Subsets for each point, over all questions: it leaves at most 0.35 points of standard error."""
@@ -20,9 +20,7 @@ def sizes(samples: int) -> list[int]:
     return sorted({*range(1, min(samples, 16) + 1), *doublings, samples})
 
 
-def accuracy_by_samples(
-    votes: Votes, ties: Ties = "hash", seed: int = 0
-) -> dict[int, dict[str, Floats]]:
+def accuracy_by_samples(votes: Votes, seed: int = 0) -> dict[int, dict[str, Floats]]:
     """Return, for each N, the outcomes of the label-free rules and of each member's own vote.
 
     A question's outcome is its mean over subsets of N of each member's samples, drawn without
@@ -40,8 +38,8 @@ def accuracy_by_samples(
         places = random.random(ordered.shape)[ranks] + (ordered == ABSENT)
         shuffled = np.take_along_axis(ordered, places.argsort(-1), -1)
         for size in fewer:
-            found = outcomes(replace(votes, choices=shuffled[..., :size]), ties, supervised=False)
+            found = outcomes(replace(votes, choices=shuffled[..., :size]), supervised=False)
             totals[size] += [found[key] for key in keys]
-    whole = outcomes(votes, ties, supervised=False)
+    whole = outcomes(votes, supervised=False)
     points = {size: dict(zip(keys, total / rounds, strict=True)) for size, total in totals.items()}
     return points | {most: {key: whole[key] for key in keys}}

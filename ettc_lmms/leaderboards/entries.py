@@ -61,9 +61,9 @@ def entries(experiment: "Experiment", rule: str) -> list[Entry]:
 
 def _entries(experiment: "Experiment", rule: str, rows: dict[str, int]) -> Iterator[Entry]:
     """Take a whole response if there is one, from the surest member that backs the answer."""
-    votes, ties = experiment.votes, experiment.ties
-    answers = RULES[rule](votes, ties)
-    right, own, unsure = votes.right(answers), member_votes(votes, ties), entropy(votes)
+    votes = experiment.votes
+    answers = RULES[rule](votes)
+    right, own, unsure = votes.right(answers), member_votes(votes), entropy(votes)
     for record in experiment.records():
         q = rows[record.id]
         *_, member, number = min(

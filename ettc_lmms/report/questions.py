@@ -115,11 +115,11 @@ def _turns(group: Group, wanted: Collection[str]) -> Iterator[tuple[int, int]]:
 
 def _votes(experiment: Experiment, form: Form) -> Iterator[dict[str, Any]]:
     """Yield each question's numbers. The page only filters and shows them."""
-    votes, ties = experiment.votes, experiment.ties
-    answers = {key: rule(votes, ties) for key, rule in RULES.items()}
-    if (supervised := supervised_ettc(votes, ties, form)) is not None:
+    votes = experiment.votes
+    answers = {key: rule(votes) for key, rule in RULES.items()}
+    if (supervised := supervised_ettc(votes, form=form)) is not None:
         answers["supervised"] = supervised
-    own, h = member_votes(votes, ties), entropy(votes)
+    own, h = member_votes(votes), entropy(votes)
     backing = np.where((own == answers["ettc"][:, None]) & (own >= 0), h, np.inf)
     selected = np.isfinite(backing) & (backing == backing.min(1, keepdims=True))
     for q, id in enumerate(votes.ids):

@@ -45,7 +45,6 @@ class Experiment:
         task: The task's name, or the file's where it names none.
         categories: For each grouping, such as "subject", a label a question ("" for none), in the
             order of `votes.ids`.
-        ties: The tie rule to score with.
         header: The fullest run's header, with "members" and "questions" as joined. Files other
             than run files give few of its keys.
         notes: What the user must be told about how the runs were joined.
@@ -54,11 +53,15 @@ class Experiment:
     task: str
     votes: Votes = field(repr=False)
     categories: Mapping[str, tuple[str, ...]] = field(repr=False)
-    ties: Ties
     header: Mapping[str, Any] = field(repr=False)
     notes: tuple[str, ...]
     shares: tuple[Share, ...] = field(repr=False)
     reextract: bool = False
+
+    @property
+    def ties(self) -> Ties:
+        """The tie rule to score with."""
+        return self.votes.ties
 
     @property
     def benchmark(self) -> str:
@@ -119,7 +122,7 @@ class Experiment:
         rows = {id: q for q, id in enumerate(self.votes.ids)}
         picks = np.full((*self.votes.drawn.shape, len(Picks._fields)), -1)
         waiting: dict[tuple[int, int], list[Replies]] = {}
-        for part in self._parts(rows):
+        for _, part in self._parts(rows):
             for member, replies in part.replies.items():
                 cell = rows[part.id], self.votes.members.index(member)
                 waiting.setdefault(cell, []).append(replies)
@@ -137,8 +140,9 @@ class Experiment:
         totals = dict(zip(self.votes.ids, self.votes.drawn.sum(1).tolist(), strict=True))
         missing = Counter({id: totals[id] for id in (totals if ids is None else ids)})
         waiting: dict[str, list[Record]] = {}
-        for part in self._parts(missing):
-            waiting.setdefault(part.id, []).append(extracted(part, self.reextract))
+        for source, part in self._parts(missing):
+            again = self.reextract and source.responses
+            waiting.setdefault(part.id, []).append(extracted(part, again))
             missing[part.id] -= sum(len(each.texts) for each in part.replies.values())
             if not missing[part.id]:
                 del missing[part.id]
@@ -150,11 +154,11 @@ class Experiment:
         if missing:
             raise EttcError(f"the files of {self.task} changed while they were being read")
 
-    def _parts(self, wanted: Mapping[str, int]) -> Iterator[Record]:
+    def _parts(self, wanted: Mapping[str, int]) -> Iterator[tuple[Source, Record]]:
         """Read all files side by side, so that few questions wait for their other parts."""
         for parts in zip_longest(*(share.source.parts() for share in self.shares)):
             for share, part in zip(self.shares, parts, strict=True):
                 if part is None or part.task != share.task:
                     continue
                 if part.record.id in wanted and part.record.id in share.taken:
-                    yield share.of(part.record)
+                    yield share.source, share.of(part.record)

@@ -58,7 +58,6 @@ def join(
         task=task,
         votes=replace(votes, ties=ties),
         categories={k: tuple(str(r.categories.get(k, "")) for r in records) for k in groupings},
-        ties=ties,
         header={
             **{key: value for run in runs[::-1] for key, value in run.source.header.items()},
             "questions": len(records),

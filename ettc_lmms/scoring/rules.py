@@ -2,7 +2,7 @@
 
 By default no answer depends on the order of members or samples, and no letter is favoured: ties
 fall to a hash of the question and the answer. `ties="first"` is the rule of the paper's code, in
-which the first listed wins.
+which the first listed wins. Without `ties`, a rule follows `votes.ties`.
 """
 
 from typing import Protocol
@@ -16,14 +16,14 @@ from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Ties, Votes
 class Rule(Protocol):
     """From votes to answers of shape (questions,)."""
 
-    def __call__(self, votes: Votes, ties: Ties = "hash") -> Ints:
+    def __call__(self, votes: Votes, ties: Ties | None = None) -> Ints:
         """Answer every question."""
 
 
-def member_votes(votes: Votes, ties: Ties = "hash") -> Ints:
+def member_votes(votes: Votes, ties: Ties | None = None) -> Ints:
     """Return each member's most frequent answer, of shape (questions, members)."""
     require_full(votes)
-    return _most_frequent(votes.counts, votes.choices, votes.luck[:, None], ties)
+    return _most_frequent(votes.counts, votes.choices, votes.luck[:, None], ties or votes.ties)
 
 
 def entropy(votes: Votes) -> Floats:
@@ -51,31 +51,32 @@ def entropy_of(counts: Ints | Floats, samples: Ints, options: Ints) -> Floats:
     return np.where(samples > 0, np.round(nats / ceiling, 12) + 0.0, np.nan)
 
 
-def voting(votes: Votes, ties: Ties = "hash") -> Ints:
+def voting(votes: Votes, ties: Ties | None = None) -> Ints:
     """Take the majority of the members' own majorities."""
     answers = member_votes(votes, ties)
-    return _most_frequent(_one_hot(answers, votes).sum(1), answers, votes.luck, ties)
+    return _most_frequent(_one_hot(answers, votes).sum(1), answers, votes.luck, ties or votes.ties)
 
 
-def pooled(votes: Votes, ties: Ties = "hash") -> Ints:
+def pooled(votes: Votes, ties: Ties | None = None) -> Ints:
     """Take one majority over all members' samples."""
     require_full(votes)
     samples = votes.choices.reshape(len(votes.ids), -1)
-    return _most_frequent(votes.counts.sum(1), samples, votes.luck, ties)
+    return _most_frequent(votes.counts.sum(1), samples, votes.luck, ties or votes.ties)
 
 
-def ettc(votes: Votes, ties: Ties = "hash") -> Ints:
+def ettc(votes: Votes, ties: Ties | None = None) -> Ints:
     """Take the answer of the member with the lowest entropy, or under a budget the budget's."""
     if votes.stops:
         return np.array([votes.stops[id].answer for id in votes.ids])
     return lowest(votes, entropy(votes), ties)
 
 
-def lowest(votes: Votes, cost: Floats, ties: Ties = "hash") -> Ints:
+def lowest(votes: Votes, cost: Floats, ties: Ties | None = None) -> Ints:
     """Take the answer of the member with the lowest cost, of shape (questions, members).
 
     A member with no vote is never taken. Among tied members' answers the pooled vote decides.
     """
+    ties = ties or votes.ties
     answers = member_votes(votes, ties)
     cost = np.where(answers == ABSTAINED, np.inf, cost)
     tied = cost == cost.min(1, keepdims=True)

@@ -32,15 +32,15 @@ def score(
     labels there are only `abstained` and `cut_off`. A budgeted run has those two for the samples
     that it drew, the budget's answers as `ettc`, and `spent`: its share of a full run's samples.
     """
-    found = outcomes(votes, ties or votes.ties, supervised=supervised)
+    found = outcomes(votes, ties, supervised=supervised)
     return {key: estimate(values).value for key, values in found.items()}
 
 
 def outcomes(
-    votes: Votes, ties: Ties = "hash", *, supervised: Form | Literal[False] = "code"
+    votes: Votes, ties: Ties | None = None, *, supervised: Form | Literal[False] = "code"
 ) -> dict[str, Floats]:
     """Return, for each score, what every question adds to it: 0 to 1, or NaN for nothing."""
-    if ties not in ("hash", "first"):
+    if ties not in (None, "hash", "first"):
         raise EttcError(f"ties must be 'hash' or 'first', not {ties!r}")
     if supervised not in ("code", "paper", False):
         raise EttcError(f"supervised must be 'code', 'paper' or False, not {supervised!r}")

@@ -15,7 +15,7 @@ MIN_QUESTIONS = 10
 """With fewer questions than this, two folds leave too little to fit."""
 
 
-def supervised_ettc(votes: Votes, ties: Ties = "hash", form: Form = "code") -> Ints | None:
+def supervised_ettc(votes: Votes, ties: Ties | None = None, form: Form = "code") -> Ints | None:
     """Answer every question by a fit that never saw it, or return None if there are too few.
 
     Logistic regression gives the chance p that a member's vote is right. The "code" form, which

@@ -98,7 +98,7 @@ class Votes:
         also_right: By question id, further answers that the benchmark's metric accepts.
         stops: By question id, if a budget stopped the sampling. Such samples are biased, so they
             support no answers but the budget's own.
-        ties: The tie rule of their run, which `score` and `replay` follow unless given another.
+        ties: The tie rule of their run, which every rule follows unless given another.
     """
 
     ids: tuple[str, ...]

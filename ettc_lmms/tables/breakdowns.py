@@ -40,7 +40,7 @@ def categories(results: Results) -> Table:
 def subsets(results: Results) -> Table:
     """The rules for every pair, triple and so on of the members."""
     keys = ["mean_sample", "voting", "pooled", "ettc", BEST, "oracle"]
-    scored = {e: dict(by_members(e.votes, e.ties)) for _, e in results.benchmarks()}
+    scored = {e: dict(by_members(e.votes)) for _, e in results.benchmarks()}
     rows: list[list[Cell]] = []
     for group in results.groups:
         tasks = [{frozenset(s): found for s, found in scored[e].items()} for e in group.experiments]
@@ -81,7 +81,7 @@ def prompts(results: Results) -> Table:
     pairs: list[tuple[str, list[Mapping[str, tuple[Floats, Floats]]]]] = []
     for _, thought in results.benchmarks():
         twin = direct.get(thought.benchmark) if thought.style == "cot" else None
-        if twin and (found := by_prompt(thought.votes, twin.votes, thought.ties)):
+        if twin and (found := by_prompt(thought.votes, twin.votes)):
             pairs.append((thought.title, [found]))
     if len(pairs) > 1:
         pairs.append(("Average", [tasks[0] for _, tasks in pairs]))

@@ -28,7 +28,7 @@ def budgets(results: Results, tried: Sequence[Budget] = CURVE) -> Table:
         for name, budget in titles.items()
         for _, e in results.benchmarks()
     }
-    answers = {(name, e): ettc(votes, e.ties) for (name, e), votes in left.items()}
+    answers = {(name, e): ettc(votes) for (name, e), votes in left.items()}
     rows: list[list[Cell]] = []
     for group in results.groups:
         tasks = group.experiments

@@ -22,7 +22,7 @@ _MEASURES = [
 
 def samples(results: Results) -> Table:
     """Accuracy against the number of samples a member."""
-    curves = {e: accuracy_by_samples(e.votes, e.ties) for _, e in results.benchmarks()}
+    curves = {e: accuracy_by_samples(e.votes) for _, e in results.benchmarks()}
     columns = [Column(f"vote[{member}]", member) for member in results.members]
     columns += map(score_column, ("voting", "pooled", "ettc"))
     rows: list[list[Cell]] = []
@@ -40,12 +40,10 @@ def dependency(results: Results) -> Table:
     """How alike each member's samples are, and how alike the members are."""
     rows: list[list[Cell]] = []
     for group, experiment in results.benchmarks():
-        votes, ties = experiment.votes, experiment.ties
-        rows += (
-            [group.label, name, *within(votes, m, ties)] for m, name in enumerate(votes.members)
-        )
+        votes = experiment.votes
+        rows += ([group.label, name, *within(votes, m)] for m, name in enumerate(votes.members))
         if len(votes.members) > 1:
-            rows.append([group.label, ACROSS, *across(votes, ties)])
+            rows.append([group.label, ACROSS, *across(votes)])
     return Table("dependency", "Dependency", [BENCHMARK, MEMBER, *_MEASURES], rows)
 
 
@@ -57,7 +55,7 @@ def dependency_curves(results: Results) -> Table:
         if len(names) > 1:
             names[None] = ACROSS
         for m, name in names.items():
-            points = curve(experiment.votes, m, experiment.ties)
+            points = curve(experiment.votes, m)
             rows += ([group.label, name, size, *found] for size, found in points.items())
     columns = [BENCHMARK, MEMBER, _SAMPLES, *_MEASURES]
     notes = [] if rows else ["The curves need two or more samples a member."]
@@ -70,7 +68,7 @@ def entropy(results: Results) -> Table:
     rows: list[list[Cell]] = [
         [group.label, member, label, found.size, interval(found)]
         for group, experiment in results.benchmarks()
-        for member, bins in by_entropy(experiment.votes, experiment.ties).items()
+        for member, bins in by_entropy(experiment.votes).items()
         for label, found in zip(labels, bins, strict=True)
     ]
     columns = [BENCHMARK, MEMBER, Column("entropy", "Entropy", "text"), QUESTIONS]

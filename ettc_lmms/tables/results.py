@@ -117,7 +117,7 @@ class Results:
         groups = []
         for style in styles:
             alike = [experiment for experiment in experiments if experiment.style == style]
-            found = [outcomes(each.votes, each.ties, supervised=supervised) for each in alike]
+            found = [outcomes(each.votes, supervised=supervised) for each in alike]
             marked = style in _STYLES and styles != ["cot"]
             suffix = f" ({_STYLES[str(style)]})" if marked else ""
             titles = Counter(each.title for each in alike)

@@ -11,6 +11,8 @@ import ettc_lmms
 from ettc_lmms import EttcError, Votes
 from ettc_lmms.analysis.features import pick
 from ettc_lmms.runs import read
+from ettc_lmms.scoring.rules import RULES
+from ettc_lmms.scoring.scores import outcomes
 from support.runs import make_run, records, save
 
 
@@ -135,3 +137,11 @@ def test_a_path_without_samples_says_how_to_get_them(tmp_path):
         read(tmp_path)
     with pytest.raises(EttcError, match="nowhere does not exist"):
         read(tmp_path / "nowhere")
+
+
+def test_rules_and_outcomes_follow_the_runs_tie_rule(tmp_path):
+    votes = ettc_lmms.read_votes(make_run(tmp_path, questions=60, samples=2, ties="first"))
+    for key, rule in RULES.items():
+        assert (rule(votes) == rule(votes, "first")).all()
+        assert (rule(votes) != rule(votes, "hash")).any()
+        assert outcomes(votes, supervised=False)[key].mean() == votes.right(rule(votes)).mean()
