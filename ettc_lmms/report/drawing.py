@@ -15,6 +15,7 @@ INK, GREY = "#1c2430", "#8a93a0"
 RULE_COLOURS = {"ettc": "#0072b2", "voting": "#d55e00", "pooled": "#009e73"}
 _COLOURS = ("#cc79a7", "#e69f00", "#56b4e9", "#6a4c9c", "#7a5230", "#8c9a1b", "#5f6b7a")
 MARKERS = "os^Dv<P>X*"
+ACCURACY = "Accuracy (%)"
 
 _STYLE: dict[str, Any] = {
     "text.parse_math": False,  # names are text, even with a `$` in them

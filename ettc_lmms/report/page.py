@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from jinja2 import Environment, StrictUndefined
 
 from ettc_lmms import __version__
-from ettc_lmms.report import figures, questions
+from ettc_lmms.report import comparisons, curves, questions
 from ettc_lmms.report.drawing import Drawing, house_style
 from ettc_lmms.report.pictures import SIDE, data_uri
 from ettc_lmms.report.verdict import is_alone, judge
@@ -57,13 +57,16 @@ def compose(results: Results, in_full: int, wanted: Collection[str] = ()) -> Rep
     leading = _leading(results)
     with house_style():
         drawn = {
-            "scores": [figures.scores(group, results) for group in leading],
-            "worth": list(figures.worth(results)),
-            "gain": list(figures.gain(tables["dependency"], results)),
-            **{
-                name: list(getattr(figures, name)(tables[name], results))
-                for name in ("samples", "dependency_curves", "entropy", "best_of_n", "budgets")
-            },
+            "scores": [comparisons.scores(group, results) for group in leading],
+            "worth": list(comparisons.worth(results)),
+            "gain": list(curves.gain(tables["dependency"], results)),
+            "samples": list(curves.samples(tables["samples"], results)),
+            "dependency_curves": list(
+                curves.dependency_curves(tables["dependency_curves"], results)
+            ),
+            "entropy": list(curves.entropy(tables["entropy"], results)),
+            "best_of_n": list(comparisons.best_of_n(tables["best_of_n"], results)),
+            "budgets": list(curves.budgets(tables["budgets"], results)),
         }
     style, script = _asset("page.css"), _asset("browser.js")
     environment = Environment(
