@@ -92,7 +92,7 @@ def read_votes(path: StrPath, *more: StrPath, task: str | None = None) -> Votes:
 def _open(paths: Sequence[Path], hints: Hints) -> tuple[list[Source], list[str]]:
     """Return the sources, and notes on the other tasks' logs in a folder that cannot be scored."""
     sources, lacks = [], []
-    for file in find(paths):
+    for file in find(paths, hints):
         try:
             sources.append(open_source(file, hints))
         except Lacking as error:

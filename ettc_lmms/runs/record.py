@@ -39,7 +39,7 @@ class Record:
         prompt: The text that the members were given.
         lettered: Whether the prompt marked the options with letters.
         images: Paths of its pictures, relative to the run file's folder.
-        form: For a leaderboard's open question, its key in `open_answers.forms.FORMS`.
+        form: For an open question, its key in `open_answers.forms.FORMS`.
         accepted: The texts of further gold answers.
         cells: What a leaderboard's files repeat of the benchmark's row.
         budget: If one stopped the sampling: its `name`, any `risk`, its `answer` as an option's

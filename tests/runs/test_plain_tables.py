@@ -88,7 +88,34 @@ def test_none_is_an_option_padding_is_not_and_twins_are_one(load):
 
 def test_open_questions_and_counted_options(load):
     votes = load("id,member,answer,n_options,gold\n1,m,0.5,,0.5\n2,m,c,4,C\n1,m,1/2,,0.5\n")
-    assert (votes.options.tolist(), votes.choices.tolist()) == ([0, 4], [[[0, 1]], [[2, -2]]])
+    assert (votes.options.tolist(), votes.choices.tolist()) == ([0, 4], [[[0, 0]], [[2, -2]]])
+
+
+@pytest.mark.parametrize(("column", "start"), [("answer", ""), ("response", "Half. Answer: ")])
+def test_equivalent_open_answers_vote_together_and_meet_gold(load, column, start):
+    rows = [[1, "m", start + answer, "", "0.500"] for answer in ("0.5", "7", "1/2", "7", ".50")]
+    scores = ettc_lmms.score(load(sheet([["id", "member", column, "options", "gold"], *rows])))
+    assert (scores["ettc"], scores["mean_sample"]) == (1, 0.6)
+
+
+def test_a_later_json_line_may_have_more_options_than_the_first(load):
+    first = {"id": 1, "member": "m", "answer": "A", "A": "x", "B": "y", "gold": "A"}
+    second = first | {"id": 2, "answer": "C", "C": "z", "category": "long"}
+    votes = load(f"{json.dumps(first)}\n{json.dumps(second)}\n", name="samples.jsonl")
+    assert (votes.options.tolist(), votes.choices.ravel().tolist()) == ([2, 3], [0, 2])
+
+
+def test_answers_alone_are_never_extracted_again(tmp_path):
+    (tmp_path / "a.csv").write_text("id,member,answer,A,B,gold\n1,m,0,x,y,A\n")
+    (experiment,) = read(tmp_path, reextract=True)
+    assert [record.replies["m"].votes for record in experiment.records()] == [[0]]
+
+
+def test_a_folders_hidden_copies_are_not_members(tmp_path):
+    (tmp_path / ".ipynb_checkpoints").mkdir()
+    (tmp_path / ".ipynb_checkpoints" / "samples.csv").write_text(START.replace(",m,", ",old,"))
+    (tmp_path / "SAMPLES.CSV").write_text(START)
+    assert ettc_lmms.read_votes(tmp_path).members == ("m",)
 
 
 def golds(*rows):
@@ -150,7 +177,6 @@ START = "id,member,answer,A,B,gold,sample\n1,m,A,x,y,A,0\n"
         (START + "1.2E+11,m,A,x,y,A,0\n", "line 3: the id .* was rounded"),
         (sheet([HEADINGS, [1, "m", "A", "['x' 'y']", "A"]]), "line 2: a question needs 2 to 26"),
         (sheet([HEADINGS, [1, "m", "A", "x or y", "A"]]), "line 2: options must be a list"),
-        (sheet([HEADINGS, [1, "m", "7", "", "7"]]), "line 2: .* open question needs an 'answer'"),
     ],
 )
 def test_a_bad_table_is_named_with_line_and_cause(load, text, message):

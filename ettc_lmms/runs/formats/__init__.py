@@ -4,6 +4,7 @@ A reader is a module with `recognises(path, first_line)` and `source(path, hints
 write such a module and list it in `_JSON_LINES`. What none recognises is a plain table.
 """
 
+from functools import partial
 from pathlib import Path
 
 from ettc_lmms.runs.formats import (
@@ -16,7 +17,7 @@ from ettc_lmms.runs.formats import (
     vote_file,
 )
 from ettc_lmms.runs.formats.lines import fault, json_lines, text_lines
-from ettc_lmms.runs.formats.rows import csv_rows, json_rows
+from ettc_lmms.runs.formats.rows import csv_rows, json_keys, json_rows
 from ettc_lmms.runs.source import Hints, Source
 
 _JSON_LINES = (run_file, ettc_log, lm_eval_log, sample_log, vote_file)
@@ -40,4 +41,4 @@ def open_source(path: Path, hints: Hints) -> Source:
         if reader.recognises(path, first):
             found: Source = reader.source(path, hints)
             return found
-    return plain.source(path, hints, json_rows)
+    return plain.source(path, hints, partial(json_rows, keys=json_keys(path, hints.encoding)))

@@ -82,11 +82,12 @@ class _Table:
             replies={member: replies_of(texts, list(map(votes.get, answers)))},
             prompt=shared.get("prompt", ""),
             categories={"category": shared["category"]} if shared.get("category") else {},
+            form="" if options else "free",
         )
         if options:
             return record
         if not answers:
-            raise ValueError("there are no options, and an open question needs an 'answer' column")
+            return OpenRecord.read(record, shared["gold"])
         return OpenRecord.of(record, shared["gold"], {member: [a.strip() or None for a in answers]})
 
     def _vote(self, task: str, cell: str, options: Options) -> int | None:

@@ -15,7 +15,8 @@ Rows = Iterator[tuple[int, list[str]]]
 Role = Callable[[str], str | None]
 """Takes a heading to what its column holds. A column whose role has a space may be left off."""
 
-_LINES_ABOVE = 20
+_OPTIONAL = ("category", "prompt", "sample")
+LINES_ABOVE = 20
 """How far down the headings are looked for."""
 
 
@@ -40,13 +41,20 @@ def csv_rows(path: Path, encoding: str | None, role: Role = role) -> Rows:
         raise fault(path, line, ended if "end of data" in str(error) else error) from None
 
 
-def json_rows(path: Path, encoding: str | None) -> Rows:
-    """Yield the first line's fields of every line. A list of responses gives a row each."""
-    line, first = next(json_lines(path, encoding))
-    keys = list(first)
-    yield line, keys
+def json_keys(path: Path, encoding: str | None) -> list[str]:
+    """Return the fields of all lines: a later question may have an option that the first lacks."""
+    return list({key: None for _, row in json_lines(path, encoding) for key in row})
+
+
+def json_rows(path: Path, encoding: str | None, keys: list[str]) -> Rows:
+    """Yield these fields of every line. A list of responses gives a row each."""
+    yield next(json_lines(path, encoding))[0], keys
     roles = list(map(role, keys))
-    needed = [key for key, name in zip(keys, roles, strict=True) if name and " " not in name]
+    needed = [
+        key
+        for key, name in zip(keys, roles, strict=True)
+        if name and " " not in name and name not in _OPTIONAL
+    ]
     sampled = [c for c, name in enumerate(roles) if name in ("response", "answer")]
     for line, row in json_lines(path, encoding):
         try:
@@ -69,7 +77,7 @@ def json_rows(path: Path, encoding: str | None) -> Rows:
 def _headings(path: Path, encoding: str | None, role: Role) -> tuple[int, str, list[str]]:
     """Find the line and delimiter that give the most of our column names."""
     found = []
-    for above, text in enumerate(islice(text_lines(path, encoding), _LINES_ABOVE)):
+    for above, text in enumerate(islice(text_lines(path, encoding), LINES_ABOVE)):
         for delimiter in ",;\t|":
             with suppress(csv.Error):
                 cells = next(csv.reader([text], delimiter=delimiter, skipinitialspace=True))

@@ -16,10 +16,10 @@ from ettc_lmms.runs.formats.lines import fault, text_lines
 from ettc_lmms.runs.formats.notation import Options
 from ettc_lmms.runs.formats.one_model import Row
 from ettc_lmms.runs.formats.prompt_options import options_in
+from ettc_lmms.runs.formats.rows import LINES_ABOVE
 from ettc_lmms.runs.source import Hints, Source
 
 _NEEDED = {"index", "question", "prediction"}
-_LINES_ABOVE = 20
 _FAILED = "Failed to obtain answer"
 Table = Iterator[tuple[int, list[Any]]]
 """Each row's line and cells."""
@@ -31,7 +31,13 @@ class _BadQuote(EttcError):
 
 def recognises(path: Path, hints: Hints) -> bool:
     """Go by the headings."""
-    return next(_table(path, hints), None) is not None
+    return bool(headings_of(path, hints))
+
+
+def headings_of(path: Path, hints: Hints) -> set[str]:
+    """Return a prediction file's headings, or nothing for another file."""
+    _, headings = next(_table(path, hints), (0, []))
+    return set(headings)
 
 
 def source(path: Path, hints: Hints) -> Source:
@@ -58,7 +64,7 @@ def _table(path: Path, hints: Hints) -> Table:
 
 
 def _headings(table: Table) -> tuple[int, list[str]]:
-    for line, cells in islice(table, _LINES_ABOVE):
+    for line, cells in islice(table, LINES_ABOVE):
         names = [_cell(cell).lower() for cell in cells]
         if set(names) >= _NEEDED and "gold" not in map(columns.role, names):
             return line, names
