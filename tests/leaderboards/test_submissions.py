@@ -1,6 +1,7 @@
 import gzip
 import json
 from base64 import b64decode
+from dataclasses import replace
 from pathlib import Path
 
 import openpyxl
@@ -11,6 +12,7 @@ from ettc_lmms.report.questions import gather
 from ettc_lmms.runs import read
 from ettc_lmms.scoring.scores import score
 from ettc_lmms.tables.results import Results
+from support.runs import records, save
 
 SILENT = "I cannot tell."
 
@@ -165,3 +167,10 @@ def test_what_cannot_be_submitted(splits, capsys):
     assert "has no leaderboard" in refusal(capsys, "submit", other.folder)
     for rule in ("supervised", "oracle"):
         assert "uses labels" in refusal(capsys, "submit", limited.folder, "--rule", rule)
+
+
+def test_a_budgeted_run_of_the_whole_split_is_not_submitted(splits, capsys):
+    budget = {"name": "exact", "full": 32, "answer": 0}
+    rows = (replace(row, budget=budget) for row in records(questions=2, samples=2))
+    path = save(splits.folder / "stopped", rows, benchmark="mmstar_full")
+    assert "a budget stopped the sampling of ettc_mmstar_full" in refusal(capsys, "submit", path)
