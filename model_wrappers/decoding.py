@@ -1,17 +1,15 @@
 """Between jobs and the engine, for every back end that runs on it: seeds in, text out."""
 
-import re
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
 from contextlib import closing
 from typing import Any
 
 from ettc_lmms.sampling.jobs import Drawn, Job, Sample
+from ettc_lmms.sampling.thoughts import PROMPT_TAIL, open_thought
 
 from . import engine
 
 Decode = Callable[[list[int]], str]
-
-_OPEN_THOUGHT = re.compile(r"<think>\s*$")
 
 
 def request_for(
@@ -22,8 +20,8 @@ def request_for(
     finish: Callable[[str], str] = str,
 ) -> engine.Request:
     """Return the engine's request for a job. `finish` is applied to each sample's text."""
-    thought = _OPEN_THOUGHT.search(decode(inputs["input_ids"][0, -8:].tolist()))
-    reader = _Reader(job, decode, thought[0] if thought else "", finish)
+    thought = open_thought(decode(inputs["input_ids"][0, -PROMPT_TAIL:].tolist()))
+    reader = _Reader(job, decode, thought, finish)
     return engine.Request(
         tag=reader,
         inputs=inputs,

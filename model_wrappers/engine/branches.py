@@ -60,8 +60,15 @@ class Branches:
                     finished += [Finished(request.tag, i, [*tokens], not ended) for i in samples]
                 else:
                     rows.append(Row(tokens, samples, parent))
-        self.rows = rows
+        self.rows = _in_parents_places(rows)
         return finished
+
+
+def _in_parents_places(rows: list[Row]) -> list[Row]:
+    """Order rows so that most stand where they stood, and their caches need not move."""
+    staying = {row.parent: row for row in rows if row.parent < len(rows)}
+    moving = (row for row in rows if staying.get(row.parent) is not row)
+    return [staying.get(place) or next(moving) for place in range(len(rows))]
 
 
 def advance(batch: Sequence[Branches], logits: Tensor) -> list[Finished]:

@@ -1,5 +1,7 @@
 """Faster kernels for the same arithmetic on x86 CPUs."""
 
+import math
+from collections import Counter
 from collections.abc import Generator
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -8,10 +10,11 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 from transformers import AttentionInterface, AttentionMaskInterface
+from transformers.modeling_outputs import BaseModelOutput
 
 from .architectures import is_tested
 from .memory import free_bytes
-from .stock import replaced
+from .stock import replaced, shadowed
 
 _TILE_ATTENTION = "ettc_tiles"
 _sdpa = AttentionInterface()["sdpa"]
@@ -53,28 +56,50 @@ class _PackedLinear:
         linear = torch.ops.mkldnn._linear_pointwise
         return linear(inputs, self._weight, self._bias, then, [], variant)
 
+    @contextmanager
+    def instead_of(self, weight: nn.Parameter) -> Generator[None, None, None]:
+        """Free the ordinary weight meanwhile. NaN stands in, so that no use of it goes unseen."""
+        weight.data = weight.new_full((), math.nan).expand_as(weight)
+        try:
+            yield
+        finally:
+            weight.data = self._weight.to_dense()
+            del self._weight
+
 
 def _pack_linear_layers(model: Any, undo: ExitStack) -> None:
-    """Pack the ordinary linear layers, if there is ample room for a second copy of them."""
-    layers = [m for m in model.modules() if type(m) is nn.Linear and "forward" not in vars(m)]
-    if 4 * sum(layer.weight.nbytes for layer in layers) < free_bytes(model.device):
+    """Pack the ordinary linear layers, if they fit in memory. Until now they may lie on disk."""
+    layers: list[Any] = [
+        m for m in model.modules() if type(m) is nn.Linear and "forward" not in vars(m)
+    ]
+    uses = Counter(
+        weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False)
+    )
+    untied = {layer for layer in layers if uses[layer.weight.data_ptr()] == 1}
+    if 2 * sum(layer.weight.nbytes for layer in layers) < free_bytes(model.device):
         for layer in layers:
-            _override(layer, _PackedLinear(layer), undo)
+            undo.enter_context(shadowed(layer, "forward", packed := _PackedLinear(layer)))
+            if layer in untied:
+                undo.enter_context(packed.instead_of(layer.weight))
 
 
 def _tune_tower(tower: Any, undo: ExitStack) -> None:
     """Speed up attention and GELU, which otherwise take half of the time of SmolVLM's tower."""
     if tower.config._attn_implementation == "sdpa":
         undo.enter_context(replaced(tower.config, "_attn_implementation", _TILE_ATTENTION))
-    for mlp in (layer.mlp for layer in tower.encoder.layers):
+    if "forward" not in vars(encoder := tower.encoder):
+        undo.enter_context(shadowed(encoder, "forward", partial(_tile_by_tile, encoder.forward)))
+    for mlp in (layer.mlp for layer in encoder.layers):
         packed = isinstance(mlp.fc1.forward, _PackedLinear)
         if packed and tower.config.hidden_act == "gelu_pytorch_tanh":
-            _override(mlp, partial(_fused_mlp, mlp), undo)
+            undo.enter_context(shadowed(mlp, "forward", partial(_fused_mlp, mlp)))
 
 
-def _override(module: Any, forward: Any, undo: ExitStack) -> None:
-    module.forward = forward
-    undo.callback(delattr, module, "forward")
+def _tile_by_tile(encode: Any, inputs_embeds: Tensor, attention_mask: Tensor | None = None) -> Any:
+    """Keep the activations small enough for the CPU's cache, and for malloc to reuse them."""
+    masks = [None] * len(inputs_embeds) if attention_mask is None else attention_mask.split(1)
+    tiles = [encode(*each)[0] for each in zip(inputs_embeds.split(1), masks, strict=True)]
+    return BaseModelOutput(last_hidden_state=torch.cat(tiles))
 
 
 def _fused_mlp(mlp: Any, inputs: Tensor) -> Any:

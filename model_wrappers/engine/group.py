@@ -14,33 +14,43 @@ CHUNK = 32
 
 
 class Group(Branches):
-    """All rows have the same prompt and the same length, so attention needs no mask."""
+    """All rows have the same prompt and the same length, so attention needs no mask.
+
+    Attributes:
+        places: How many rows the cache has room for. Finished samples give theirs up as it grows.
+    """
 
     def __init__(self, prefix: Prefix, samples: Sequence[int]) -> None:
         super().__init__(prefix.request, samples)
         self.prefix = prefix
-        self._own: dict[int, Tensor] = {}  # by layer: 2 x rows x heads x tokens x head size
+        self.places = len(samples)
+        self._own: dict[int, Tensor] = {}  # by layer: 2 x places x heads x tokens x head size
 
     def follow_rows(self) -> None:
-        """Bring the cache into line with rows that have forked or finished."""
-        parents = [row.parent for row in self.rows]
-        indices: dict[torch.device, Tensor] = {}
-        for layer, own in self._own.items():
-            if parents == list(range(own.shape[1])):
-                return
-            if own.device not in indices:
-                indices[own.device] = torch.tensor(parents, device=own.device)
-            self._own[layer] = own.index_select(1, indices[own.device])
+        """Bring the cache into line with rows that have forked or finished, and make room."""
+        filled = self.length - 1
+        for place, row in enumerate(self.rows):  # a row that moves takes no parent's place
+            if row.parent != place:
+                for own in self._own.values():
+                    own[:, place, :, :filled] = own[:, row.parent, :, :filled]
+        if filled % CHUNK == 0:
+            self.places, rows = len(self.samples), len(self.rows)
+            for layer, own in self._own.items():
+                self._own[layer] = self._room(own)
+                self._own[layer][:, :rows, :, :filled] = own[:, :rows]
 
     def remember(self, layer: int, new: Tensor) -> Tensor:
         """Store the latest token's keys and values, and return those of the reply that it sees."""
-        length, own = self.length, self._own.get(layer)
-        if own is None or own.shape[3] < length:
-            room = new.new_empty(*new.shape[:3], CHUNK, new.shape[4])
-            own = self._own[layer] = room if own is None else torch.cat([own, room], 3)
+        if layer not in self._own:
+            self._own[layer] = self._room(new)
+        length, own = self.length, self._own[layer].narrow(1, 0, len(self.rows))
         own.narrow(3, length - 1, 1).copy_(new)
         seen = min(length, self.prefix.layers[layer].window or length)
         return own.narrow(3, length - seen, seen)
+
+    def _room(self, like: Tensor) -> Tensor:
+        _, _, heads, _, size = like.shape
+        return like.new_empty(2, self.places, heads, self.length - 1 + CHUNK, size)
 
     def prompt(self, layer: int) -> tuple[Tensor, Tensor] | None:
         """Return the prompt's keys and values that the latest token sees, if any."""

@@ -11,12 +11,13 @@ from torch import Tensor
 from .branches import advance
 from .group import CHUNK, Group
 from .memory import free_bytes, out_of_memory
+from .pictures import Pictures
 from .prefix import Prefix, prefill
 from .request import Finished, Request
 from .step import step
 
 _ROWS = {"cuda": 512}
-_OTHER_ROWS = 128
+_OTHER_ROWS = 256
 """Rows a step beyond which there is little to gain."""
 _CACHE_SHARE = 0.6
 """Of free memory. The rest is for reading the next prompt."""
@@ -35,6 +36,7 @@ class Scheduler:
     def __init__(self, model: Any, max_rows: int | None) -> None:
         self.model = model
         self.max_rows = max_rows or _ROWS.get(model.device.type, _OTHER_ROWS)
+        self.pictures = Pictures(model)
         self.running: list[Group] = []
         self.waiting: deque[tuple[Prefix, Sequence[int]]] = deque()
         self.horizon = 256
@@ -61,7 +63,8 @@ class Scheduler:
     def _read(self, request: Request) -> bool:
         """Prefill and queue a request. False means that it needs the batch's memory."""
         try:
-            prefix = prefill(self.model, request)
+            with self.pictures.remembered():
+                prefix = prefill(self.model, request)
         except torch.OutOfMemoryError:
             if not self.running:
                 raise out_of_memory(request) from None
@@ -138,5 +141,5 @@ class Scheduler:
     def _promised(self) -> float:
         prefixes = {group.prefix for group in self.running} | {each for each, _ in self.waiting}
         return sum(prefix.nbytes for prefix in prefixes) / self.token_bytes + sum(
-            len(group.samples) * self._promise(group.prefix, group.length) for group in self.running
+            group.places * self._promise(group.prefix, group.length) for group in self.running
         )

@@ -11,7 +11,15 @@ from hypothesis import settings as examples
 from hypothesis import strategies as st
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.model_wrappers.engine import Request, generate, kernels, plain, scheduler, supports
+from ettc_lmms.model_wrappers.engine import (
+    Request,
+    generate,
+    kernels,
+    pictures,
+    plain,
+    scheduler,
+    supports,
+)
 from ettc_lmms.model_wrappers.engine.memory import cgroup_headroom
 from ettc_lmms.sampling.settings import Settings
 from support import tiny
@@ -118,6 +126,21 @@ def test_the_prompt_is_read_once_even_for_more_samples_than_rows(monkeypatch):
     assert max(sizes) == 6
 
 
+@pytest.mark.parametrize("kind", sorted(set(tiny.VISION_MODELS) - {"mllama", "qwen3_5"}))
+def test_a_picture_that_comes_again_is_not_encoded_again(kind, monkeypatch):
+    model, encoded = tiny.model(kind), []
+    first, other = (replace(request(i), inputs=tiny.inputs(kind, 5 + i, 1)) for i in range(2))
+    again = replace(
+        other, tag=2, inputs=other.inputs | {"pixel_values": first.inputs["pixel_values"]}
+    )
+    requests = [first, other, again]
+    expected = {key: found for each in requests for key, found in replies(model, [each]).items()}
+    model.get_encoder("image").register_forward_hook(lambda *_: encoded.append(1))
+    assert (replies(model, requests), len(encoded)) == (expected, 2)
+    monkeypatch.setattr(pictures, "_MOST_BYTES", 0)
+    assert (replies(model, requests), len(encoded)) == (expected, 2 + 3)
+
+
 def test_samples_that_agree_so_far_are_one_row(monkeypatch):
     sizes = watch_steps(monkeypatch)
     replies(shared_model("qwen3"), [request(seeds=range(16), eos=(), temperature=0.001)])
@@ -133,7 +156,9 @@ def test_the_model_is_usable_between_requests_and_left_as_found(kind):
 
     def state():
         attention = [m.config._attn_implementation for m in model.modules() if hasattr(m, "config")]
-        return [sorted(vars(m)) for m in model.modules()], attention, repr(model.generation_config)
+        weights = [weight.tolist() for weight in model.parameters()]
+        methods = [sorted(vars(m)) for m in model.modules()]
+        return methods, attention, weights, repr(model.generation_config)
 
     def requests():
         for tag in range(99):
