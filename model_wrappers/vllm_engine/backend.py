@@ -10,6 +10,7 @@ from typing import Any
 
 from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.jobs import Drawn, Job
+from ettc_lmms.sampling.secrets import Secrets
 from ettc_lmms.sampling.settings import Settings
 
 from ..messages import chat_messages, consecutive
@@ -53,6 +54,10 @@ class VllmBackend:
         for name in _SIDE_FOLDERS:
             if name in values and (folder := Path(str(values[name]))).is_dir():
                 values[name] = _hash_settings_files(folder)
+        secrets = Secrets.among(values)  # such as a storage key in model_loader_extra_config
+        for name, value in values.items():
+            if (hidden := secrets.hide(str(value))) != str(value):
+                values[name] = hidden
         return {"backend": "vllm", "weights": self._weights, **values}
 
     def settings_used(self, settings: Settings) -> Mapping[str, Any]:

@@ -196,6 +196,12 @@ def test_without_vllm(model, make, monkeypatch):
         make()
 
 
+def test_identity_holds_no_key(make):
+    identity = make(model_loader_extra_config='{"s3_secret": "n0t-a-real-one"}').identity()
+    assert "s3_secret" in str(identity)
+    assert "n0t-a-real-one" not in str(identity)
+
+
 def test_identity_holds_what_changes_samples_and_nothing_else(make, model):
     plain = make().identity()
     assert (
