@@ -217,7 +217,7 @@ class RealServer(NamedTuple):
 def transformers_server(model):
     """`transformers serve` on a model's folder."""
     command = [sys.executable, "-m", "transformers.cli.transformers", "serve", model]
-    return _serve([*command, "--device", "cpu"], model)
+    return _serve([*command, "--device", "cpu", "--dtype", "float32"], model)
 
 
 def vllm_server(model):
@@ -226,7 +226,7 @@ def vllm_server(model):
         pytest.skip("vLLM is not installed")
     command = [sys.executable, "-m", "vllm.entrypoints.launchers.api_server.entry"]
     options = ["--max-model-len", "2048", "--max-num-seqs", "16", "--enforce-eager"]
-    limit = ["--limit-mm-per-prompt", '{"image": 1}']
+    limit = ["--limit-mm-per-prompt", '{"image": 1}', "--dtype", "float32"]
     return _serve([*command, "--model", model, *options, *limit], model)
 
 

@@ -27,6 +27,7 @@ def model_args(tmp_path):
         pytest.skip("this vLLM has no device here")
     return {
         "model": str(small_smol(tmp_path)),
+        "dtype": "float32",  # most CPUs only emulate bfloat16
         "max_model_len": 512,
         "max_num_seqs": 16,
         "enforce_eager": True,
