@@ -1,9 +1,6 @@
 """Faster kernels for the same arithmetic on x86 CPUs."""
 
 import math
-from collections import Counter
-from collections.abc import Generator
-from contextlib import ExitStack, contextmanager
 from functools import partial
 from typing import Any
 
@@ -13,10 +10,10 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.modeling_outputs import BaseModelOutput
 
 from .architectures import is_tested
-from .memory import free_bytes
-from .stock import replaced, shadowed
+from .memory import free_bytes, release_memory
 
 _TILE_ATTENTION = "ettc_tiles"
+_USUAL_ROWS = 256
 _sdpa = AttentionInterface()["sdpa"]
 
 
@@ -25,18 +22,25 @@ def has_fast_bfloat16() -> bool:
     return bool(torch.cpu.get_capabilities().get("avx512_bf16"))
 
 
-@contextmanager
-def tuned_for_cpu(model: Any) -> Generator[None, None, None]:
-    """Swap the faster kernels in, where they apply, for the length of a `with` block."""
-    with ExitStack() as undo:
-        if is_tested(model) and _suits_onednn(model):
-            _pack_linear_layers(model, undo)
-            if model.config.model_type in ("idefics3", "smolvlm"):
-                _tune_tower(model.base_model.vision_model, undo)
-        yield
+def tune_for_cpu(model: Any) -> None:
+    """Swap the faster kernels in for good, where they apply.
+
+    The model computes what it did, but can no longer be saved, copied or moved.
+    """
+    layers = [m for m in model.modules() if type(m) is nn.Linear and "forward" not in vars(m)]
+    if not (layers and is_tested(model) and _suits_packing(model)):
+        return
+    # Until now the weights may lie on disk.
+    if 2 * sum(layer.weight.nbytes for layer in layers) > free_bytes(model.device):
+        return
+    for layer in layers:
+        _pack(layer)
+    if model.config.model_type in ("idefics3", "smolvlm"):
+        _tune_tower(model.base_model.vision_model)
+    release_memory()
 
 
-def _suits_onednn(model: Any) -> bool:
+def _suits_packing(model: Any) -> bool:
     dtypes = {torch.float32, torch.bfloat16} if has_fast_bfloat16() else {torch.float32}
     return (
         torch.backends.mkldnn.is_available()  # type: ignore[no-untyped-call]
@@ -45,61 +49,53 @@ def _suits_onednn(model: Any) -> bool:
     )
 
 
-class _PackedLinear:
-    """A linear layer's weight laid out once as oneDNN wants it, not anew at every call."""
-
-    def __init__(self, layer: nn.Linear) -> None:
-        self._weight = torch.ops.mkldnn._reorder_linear_weight(layer.weight.detach(), 128)
-        self._bias = layer.bias
-
-    def __call__(self, inputs: Tensor, then: str = "none", variant: str = "") -> Any:
-        linear = torch.ops.mkldnn._linear_pointwise
-        return linear(inputs, self._weight, self._bias, then, [], variant)
-
-    @contextmanager
-    def instead_of(self, weight: nn.Parameter) -> Generator[None, None, None]:
-        """Free the ordinary weight meanwhile. NaN stands in, so that no use of it goes unseen."""
-        weight.data = weight.new_full((), math.nan).expand_as(weight)
-        try:
-            yield
-        finally:
-            weight.data = self._weight.to_dense()
-            del self._weight
+def _prefers_mkl(dtype: torch.dtype) -> bool:
+    """MKL beats oneDNN in float32 on Intel's CPUs, and is far slower on others."""
+    on_intel = "Intel" in torch.cpu.get_capabilities().get("cpu_name", "")
+    return on_intel and dtype == torch.float32 and bool(torch.backends.mkl.is_available())  # type: ignore[no-untyped-call]
 
 
-def _pack_linear_layers(model: Any, undo: ExitStack) -> None:
-    """Pack the ordinary linear layers, if they fit in memory. Until now they may lie on disk."""
-    layers: list[Any] = [
-        m for m in model.modules() if type(m) is nn.Linear and "forward" not in vars(m)
-    ]
-    uses = Counter(
-        weight.data_ptr() for _, weight in model.named_parameters(remove_duplicate=False)
-    )
-    untied = {layer for layer in layers if uses[layer.weight.data_ptr()] == 1}
-    if 2 * sum(layer.weight.nbytes for layer in layers) < free_bytes(model.device):
-        for layer in layers:
-            undo.enter_context(shadowed(layer, "forward", packed := _PackedLinear(layer)))
-            if layer in untied:
-                undo.enter_context(packed.instead_of(layer.weight))
+def _pack(layer: Any) -> None:
+    """Lay a linear layer's weight out once as its kernel wants it, not anew at every call."""
+    weight = layer.weight.detach()
+    # The ordinary copy is freed. NaN stands in, so that no use of it could go unseen.
+    layer.weight = nn.Parameter(weight.new_full((), math.nan).expand_as(weight), False)
+    if _prefers_mkl(weight.dtype):
+        packed = torch.ops.mkl._mkl_reorder_linear_weight(weight, _USUAL_ROWS)
+        layer.forward = partial(_mkl_linear, packed, layer.weight, layer.bias)
+    else:
+        packed = torch.ops.mkldnn._reorder_linear_weight(weight, _USUAL_ROWS)
+        layer.forward = partial(_onednn_linear, packed, layer.bias)
 
 
-def _tune_tower(tower: Any, undo: ExitStack) -> None:
+def _mkl_linear(packed: Tensor, shape: Tensor, bias: Tensor | None, inputs: Tensor) -> Any:
+    rows = inputs.numel() // inputs.shape[-1]  # torch uses `packed` only if told that it fits
+    return torch.ops.mkl._mkl_linear.default(inputs, packed, shape, bias, rows)
+
+
+def _onednn_linear(
+    packed: Tensor, bias: Tensor | None, inputs: Tensor, then: str = "none", variant: str = ""
+) -> Any:
+    return torch.ops.mkldnn._linear_pointwise.default(inputs, packed, bias, then, [], variant)
+
+
+def _tune_tower(tower: Any) -> None:
     """Speed up attention and GELU, which otherwise take half of the time of SmolVLM's tower."""
     if tower.config._attn_implementation == "sdpa":
-        undo.enter_context(replaced(tower.config, "_attn_implementation", _TILE_ATTENTION))
-    if "forward" not in vars(encoder := tower.encoder):
-        undo.enter_context(shadowed(encoder, "forward", partial(_tile_by_tile, encoder.forward)))
-    for mlp in (layer.mlp for layer in encoder.layers):
-        packed = isinstance(mlp.fc1.forward, _PackedLinear)
-        if packed and tower.config.hidden_act == "gelu_pytorch_tanh":
-            undo.enter_context(shadowed(mlp, "forward", partial(_fused_mlp, mlp)))
+        tower.config._attn_implementation = _TILE_ATTENTION
+    tower.encoder.forward = partial(_tile_by_tile, tower.encoder.forward)
+    for mlp in (layer.mlp for layer in tower.encoder.layers):
+        fusable = getattr(mlp.fc1.forward, "func", None) is _onednn_linear
+        if fusable and tower.config.hidden_act == "gelu_pytorch_tanh":
+            mlp.forward = partial(_fused_mlp, mlp)
 
 
 def _tile_by_tile(encode: Any, inputs_embeds: Tensor, attention_mask: Tensor | None = None) -> Any:
     """Keep the activations small enough for the CPU's cache, and for malloc to reuse them."""
-    masks = [None] * len(inputs_embeds) if attention_mask is None else attention_mask.split(1)
-    tiles = [encode(*each)[0] for each in zip(inputs_embeds.split(1), masks, strict=True)]
-    return BaseModelOutput(last_hidden_state=torch.cat(tiles))
+    tiles = inputs_embeds.contiguous().split(1)  # they come transposed, which every sum would keep
+    masks = [None] * len(tiles) if attention_mask is None else attention_mask.split(1)
+    encoded = [encode(*each)[0] for each in zip(tiles, masks, strict=True)]
+    return BaseModelOutput(last_hidden_state=torch.cat(encoded))
 
 
 def _fused_mlp(mlp: Any, inputs: Tensor) -> Any:

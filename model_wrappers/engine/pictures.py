@@ -2,7 +2,8 @@
 
 import hashlib
 from collections import OrderedDict
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Generator
+from contextlib import contextmanager
 from dataclasses import replace
 from functools import wraps
 from typing import Any
@@ -12,7 +13,6 @@ from torch import Tensor
 from torch.utils._pytree import tree_leaves
 
 from .memory import free_bytes
-from .stock import shadowed
 
 _MOST_BYTES = 256 * 2**20
 _MOST_SHARE = 0.05
@@ -27,11 +27,13 @@ class Pictures:
         self._room = min(_MOST_BYTES, _MOST_SHARE * free_bytes(model.device))
         self._kept: OrderedDict[bytes, Any] = OrderedDict()
 
-    def remembered(self) -> AbstractContextManager[None]:
+    @contextmanager
+    def remembered(self) -> Generator[None, None, None]:
         """Spare the tower the pixels that it has seen, for the length of a `with` block."""
         encode = getattr(self._owner, "get_image_features", None)
         if encode is None:
-            return nullcontext()
+            yield
+            return
 
         @wraps(encode)  # `generate` reads the signature
         def recall(*given: Any, **named: Any) -> Any:
@@ -46,7 +48,11 @@ class Pictures:
                 self._room += _size(self._kept.popitem(last=False)[1])
             return features
 
-        return shadowed(self._owner, "get_image_features", recall)
+        self._owner.get_image_features = recall
+        try:
+            yield
+        finally:
+            del self._owner.get_image_features
 
 
 def _digest(arguments: Any) -> bytes:

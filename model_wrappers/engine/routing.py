@@ -8,7 +8,7 @@ from ettc_lmms.errors import EttcError
 
 from . import plain
 from .architectures import batch_kind
-from .cpu import tuned_for_cpu
+from .cpu import tune_for_cpu
 from .request import Finished, Request
 from .scheduler import Scheduler
 
@@ -18,15 +18,15 @@ def generate(
 ) -> Generator[Finished, None, None]:
     """Yield every sample of every request, each as soon as it is done.
 
-    Requests are read lazily, on the calling thread, and may use the model meanwhile. The model is
-    left as it was found. `max_rows` is the most rows a step; memory may allow fewer.
+    Requests are read lazily, on the calling thread, and may use the model meanwhile. On a CPU its
+    weights are repacked for good. `max_rows` is the most rows a step; memory may allow fewer.
     """
     if max_rows is not None and max_rows < 1:
         raise EttcError(f"the batch size must be 1 or more, not {max_rows}")
     wanted = (request for request in requests if request.seeds)
-    with tuned_for_cpu(model):
-        for kind, alike in groupby(wanted, lambda request: batch_kind(model, request.inputs)):
-            if kind is None:
-                yield from plain.run(model, alike, max_rows)
-            else:
-                yield from Scheduler(model, max_rows).run(alike)
+    tune_for_cpu(model)
+    for kind, alike in groupby(wanted, lambda request: batch_kind(model, request.inputs)):
+        if kind is None:
+            yield from plain.run(model, alike, max_rows)
+        else:
+            yield from Scheduler(model, max_rows).run(alike)

@@ -9,6 +9,8 @@ from torch import Tensor
 from ettc_lmms.errors import EttcError
 from ettc_lmms.sampling.settings import Settings
 
+_FOLD = 16
+
 
 def distribution(logits: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
     """Return each row's candidate tokens, ascending, and their probabilities (some may be 0)."""
@@ -55,8 +57,20 @@ def _candidates(logits: Tensor, settings: Settings) -> tuple[Tensor, Tensor]:
 
 def _best(values: Tensor, width: int, too_few: Callable[[Tensor], Tensor]) -> tuple[Tensor, Tensor]:
     """Return the tokens, ascending, of enough of the largest values, and those values."""
-    top, tokens = values.topk(min(width, values.shape[-1]))
+    top, tokens = _top(values, min(width, values.shape[-1]))
     if width < values.shape[-1] and too_few(top).any():
         return _best(values, 4 * width, too_few)
     tokens, order = tokens.sort()
     return tokens, top.gather(1, order)
+
+
+def _top(values: Tensor, width: int) -> tuple[Tensor, Tensor]:
+    """`topk`, but quicker: folded into columns, the largest values lie in the columns that lead."""
+    columns, left_over = divmod(values.shape[-1], _FOLD)
+    if left_over or columns < 4 * width:
+        return values.topk(width)
+    leading = values.unflatten(1, (_FOLD, columns)).amax(1).topk(width, sorted=False).indices
+    starts = torch.arange(0, values.shape[-1], columns, device=values.device)
+    tokens = (starts[:, None] + leading[:, None]).flatten(1)
+    top, places = values.gather(1, tokens).topk(width)
+    return top, tokens.gather(1, places)

@@ -19,16 +19,6 @@ def replaced(owner: Any, name: str, value: Any) -> Generator[None, None, None]:
         setattr(owner, name, before)
 
 
-@contextmanager
-def shadowed(owner: Any, method: str, function: Any) -> Generator[None, None, None]:
-    """Hide one object's method behind a function for the length of a `with` block."""
-    setattr(owner, method, function)
-    try:
-        yield
-    finally:
-        delattr(owner, method)
-
-
 def stock_generate(
     model: Any, inputs: Mapping[str, Any], options: Mapping[str, Any], **hooks: Any
 ) -> Any:

@@ -1,6 +1,7 @@
 """The engine's logits are plain `generate`'s, at every step. `pytest -s` prints the differences."""
 
 from collections import defaultdict
+from copy import deepcopy
 
 import accelerate
 import pytest
@@ -8,11 +9,12 @@ import torch
 import transformers as tf
 from PIL import Image, ImageDraw
 
+from ettc_lmms.model_wrappers import engine
 from ettc_lmms.model_wrappers.engine import (
     Request,
     architectures,
     branches,
-    generate,
+    cpu,
     plain,
     scheduler,
 )
@@ -22,6 +24,11 @@ from support import tiny
 UNSHARED = {"gpt2", "gpt_oss", "lfm2", "qwen3_5"}
 KINDS = [*tiny.TEXT_MODELS, *tiny.VISION_MODELS]
 SMOLVLM = "HuggingFaceTB/SmolVLM-256M-Instruct"
+
+
+def generate(model, requests, **options):
+    """The engine repacks its model, so the one that it is compared with must be another."""
+    return engine.generate(deepcopy(model), requests, **options)
 
 
 class Watch:
@@ -111,6 +118,15 @@ def test_tiny_models(kind, watch):
     worst = watch.differences(model, requests, samples).max()
     print(f"{kind}: {worst:.1e}")
     assert worst < 1e-4
+
+
+@pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="needs MKL")
+@pytest.mark.parametrize("mkl", [False, True])
+def test_either_librarys_packed_weights_on_any_cpu(mkl, watch, monkeypatch):
+    monkeypatch.setattr(cpu, "_prefers_mkl", lambda _: mkl)
+    model, requests = tiny.model("idefics3"), tiny_requests("idefics3")
+    samples = list(generate(model, requests))
+    assert watch.differences(model, requests, samples).max() < 1e-4
 
 
 @pytest.mark.parametrize("kind", ["qwen3", "mllama", "lfm2"])

@@ -45,7 +45,7 @@ def random_logits(seed, *shape):
 
 @given(
     seed=st.integers(0, 10**6),
-    vocabulary=st.integers(2, 400),
+    vocabulary=st.integers(2, 400) | st.sampled_from([2048, 6400]),  # these two are folded
     grain=st.sampled_from([1e-6, 0.25, 4]),  # coarse logits tie often
     dtype=st.sampled_from([torch.float32, torch.bfloat16]),
     temperature=st.sampled_from([0.1, 0.8, 1.0, 2.5]),
