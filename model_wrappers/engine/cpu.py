@@ -10,7 +10,7 @@ from transformers import AttentionInterface, AttentionMaskInterface
 from transformers.modeling_outputs import BaseModelOutput
 
 from .architectures import is_tested
-from .memory import free_bytes, release_memory
+from .memory import free_bytes, trim_heap
 
 _TILE_ATTENTION = "ettc_tiles"
 _USUAL_ROWS = 256
@@ -35,9 +35,9 @@ def tune_for_cpu(model: Any) -> None:
         return
     for layer in layers:
         _pack(layer)
+        trim_heap()  # the loader's threads allocated the old weight, where no new one goes
     if model.config.model_type in ("idefics3", "smolvlm"):
         _tune_tower(model.base_model.vision_model)
-    release_memory()
 
 
 def _suits_packing(model: Any) -> bool:

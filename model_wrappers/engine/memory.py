@@ -57,5 +57,10 @@ def release_memory() -> None:
     """Hand what a freed model held back to the system, for the next member."""
     gc.collect()
     torch.cuda.empty_cache()
+    trim_heap()
+
+
+def trim_heap() -> None:
+    """Hand freed main memory back to the system."""
     with suppress(OSError):  # only glibc keeps freed memory like this
         ctypes.CDLL("libc.so.6").malloc_trim(0)
