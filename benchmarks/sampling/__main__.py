@@ -7,11 +7,13 @@ of tokens, except in the `natural` workload. docs/speed.md has the method.
 import argparse
 import multiprocessing
 import shlex
+import signal
 import sys
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from concurrent.futures import ProcessPoolExecutor
 from contextlib import nullcontext
+from itertools import product
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -41,6 +43,7 @@ def parse_arguments() -> argparse.Namespace:
     add("--threads", type=int, default=torch.get_num_threads())
     add("--stock-samples", type=int, default=1, help="drawn a question, and scaled to 16")
     add("--skip", nargs="+", default=[], help="contenders whose names hold one of these words")
+    add("--once", nargs="*", default=["sequences", "batches"], help="the same, after round 1")
     add("--vllm-python", type=Path, default=Path(sys.executable) if installed() else None)
     add("--vllm-flags", type=shlex.split, default=[], help="more flags for vLLM's server")
     add("--gguf", type=Path, help="for llama-server: has smol.gguf and mmproj-{512,2048}.gguf")
@@ -86,9 +89,10 @@ def show(turns: dict[str, list[Timing]], floor_seconds: float) -> None:
     """Print a Markdown table. A ratio is to our time in the same round."""
     print("| | Seconds | Ratio | Range | Tokens | Peak GiB |\n|---|---|---|---|---|---|")
     for name, own in turns.items():
-        ratios = [each.seconds / ours.seconds for each, ours in zip(own, turns[OURS], strict=True)]
+        ratios = [each.seconds / ours.seconds for each, ours in zip(own, turns[OURS], strict=False)]
         seconds, _, tokens, peak = map(median, zip(*(each[:4] for each in own), strict=True))
-        spread = f"{median(ratios):.2f} | {min(ratios):.2f} to {max(ratios):.2f}"
+        span = f"{min(ratios):.2f} to {max(ratios):.2f}" if len(own) > 1 else "one round"
+        spread = f"{median(ratios):.2f} | {span}"
         print(f"| {name} | {seconds:.1f} | {spread} | {tokens:,.0f} | {peak / 2**30:.2f} |")
     ours = median(each.seconds for each in turns[OURS])
     print(f"| arithmetic floor | {floor_seconds:.1f} | {floor_seconds / ours:.2f} | | | |")
@@ -100,6 +104,7 @@ def show(turns: dict[str, list[Timing]], floor_seconds: float) -> None:
 def main() -> None:
     """Run every contender in turn, check that they did the same work, and print the tables."""
     options = parse_arguments()
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # so that the peers are ended too
     device = "cuda" if torch.cuda.device_count() else "cpu"
     dtype = "bfloat16" if device == "cuda" or has_fast_bfloat16() else "float32"
     setup = Setup(download(options.model), dtype, device, options.threads)
@@ -110,12 +115,12 @@ def main() -> None:
     turns = {name: defaultdict(list) for name in workloads}
     python, rate = options.vllm_python, 0.0
     with peers.vllm(setup, python, options.vllm_flags) if python else nullcontext() as vllm:
-        for name, workload in list(workloads.items()) * options.rounds:
+        for again, (name, workload) in product(range(options.rounds), workloads.items()):
             rate = max(rate, apart(floor.best_rate, setup))
             turns[name][OURS].append(ours := apart(harness.ours, setup, workload, SAMPLES))
             print(f"{name}, {OURS}: {ours.seconds:.1f} s", file=sys.stderr)
             for rival, turn in rivals(options, setup, workload, ours, vllm):
-                if any(word in rival for word in options.skip):
+                if any(word in rival for word in options.skip + options.once * again):
                     continue
                 timing = scaled(turn(), ours.samples) if rival.startswith("stock") else turn()
                 print(f"{name}, {rival}: {timing.seconds:.1f} s", file=sys.stderr)

@@ -30,7 +30,7 @@ WORKLOADS = {
     "tiles": Workload("ettc_mathvista", 1, 64, side=2048),
     "direct": Workload("ettc_mmstar_direct", 8, 4),
     "text": Workload("ettc_arc_easy", 8, 64),
-    "natural": Workload("ettc_tqa", 8, 128, natural=True),
+    "natural": Workload("ettc_tqa", 8, 96, natural=True),
 }
 
 
