@@ -92,8 +92,8 @@ def _tune_tower(tower: Any) -> None:
 
 def _tile_by_tile(encode: Any, inputs_embeds: Tensor, attention_mask: Tensor | None = None) -> Any:
     """Keep the activations small enough for the CPU's cache, and for malloc to reuse them."""
-    tiles = inputs_embeds.contiguous().split(1)  # they come transposed, which every sum would keep
-    masks = [None] * len(tiles) if attention_mask is None else attention_mask.split(1)
+    tiles = torch.split(inputs_embeds.contiguous(), 1)  # every sum would keep them transposed
+    masks = [None] * len(tiles) if attention_mask is None else torch.split(attention_mask, 1)
     encoded = [encode(*each)[0] for each in zip(tiles, masks, strict=True)]
     return BaseModelOutput(last_hidden_state=torch.cat(encoded))
 

@@ -69,7 +69,7 @@ def _top(values: Tensor, width: int) -> tuple[Tensor, Tensor]:
     columns, left_over = divmod(values.shape[-1], _FOLD)
     if left_over or columns < 4 * width:
         return values.topk(width)
-    leading = values.unflatten(1, (_FOLD, columns)).amax(1).topk(width, sorted=False).indices
+    leading = values.reshape(-1, _FOLD, columns).amax(1).topk(width, sorted=False).indices
     starts = torch.arange(0, values.shape[-1], columns, device=values.device)
     tokens = (starts[:, None] + leading[:, None]).flatten(1)
     top, places = values.gather(1, tokens).topk(width)
