@@ -27,6 +27,7 @@ def private_settings(monkeypatch, tmp_path):
     for name in ("ETTC_DATA_DIR", "ETTC_PROMPT", "ETTC_TIES"):
         monkeypatch.delenv(name, raising=False)
     monkeypatch.setenv("ETTC_STORE", str(tmp_path / "store"))
+    monkeypatch.setenv("COLUMNS", "100")  # a narrower terminal splits tables
 
 
 @pytest.fixture
