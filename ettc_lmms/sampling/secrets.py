@@ -1,5 +1,6 @@
 """Keys among a model's arguments and environment, and keeping them out of text."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Mapping
 from typing import Any
@@ -12,6 +13,9 @@ _IN_TEXT = re.compile(
     r"(?i)://[^/@:\s]*:([^/@\s]+)@"
     r"""|(?:key|token|secret|password)["']?(?:=|["']\s*:\s*["'])([^&,\s"']+)"""
 )
+_URL_PATH = re.compile(r"""(://[^/\s]+)(/[^\s?#"']*)""")
+TOKEN_LENGTH = 16
+"""A string this long is no everyday word; in a URL's path, it may be a token."""
 _SHORTEST = 6
 """Shorter values are placeholders such as EMPTY, and may be part of any word."""
 
@@ -49,10 +53,21 @@ class Secrets:
     def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Return what may be written down of arguments or variables, as JSON values."""
         return {
-            name: value if isinstance(value, int | float | None) else self.hide(str(value))
+            name: value if isinstance(value, int | float | None) else self._storable(str(value))
             for name, value in sorted(values.items())
             if not _is_secret(name)
         }
+
+    def _storable(self, text: str) -> str:
+        return _URL_PATH.sub(lambda url: url[1] + disguised(url[2]), self.hide(text))
+
+
+def disguised(path: str) -> str:
+    """Hash the parts of a URL's path that may be tokens, so that two paths still differ."""
+    return "/".join(
+        hashlib.sha256(part.encode()).hexdigest()[:8] if len(part) >= TOKEN_LENGTH else part
+        for part in path.split("/")
+    )
 
 
 def _is_secret(name: str) -> bool:

@@ -1,7 +1,6 @@
 """A server's address and key. Only this file holds them, and it hides them from all text."""
 
 import base64
-import hashlib
 import logging
 import re
 from collections.abc import Iterator, Mapping
@@ -12,14 +11,12 @@ from urllib.parse import parse_qsl, quote, quote_plus, unquote, urlsplit
 import openai
 
 from ettc_lmms.errors import EttcError
-from ettc_lmms.sampling.secrets import Secrets
+from ettc_lmms.sampling.secrets import TOKEN_LENGTH, Secrets, disguised
 
 from .arguments import is_true
 
 _OPENAI = "https://api.openai.com/v1"
 _MARK = "***"
-_TOKEN_LENGTH = 16
-"""A string this long is no everyday word; in a URL's path, it may be a token."""
 
 
 class Endpoint:
@@ -50,7 +47,7 @@ class Endpoint:
         path = unquote(parts.path).rstrip("/").removesuffix("/chat/completions")
         self._url = f"{parts.scheme}://{parts.netloc}{path}"
         self._query = dict(parse_qsl(parts.query))
-        tokens = [part for part in path.split("/") if len(part) >= _TOKEN_LENGTH]
+        tokens = [part for part in path.split("/") if len(part) >= TOKEN_LENGTH]
         secrets = {self._key, unquote(parts.password or login), *self._query.values(), *tokens}
         secrets |= {spell(secret) for secret in secrets for spell in (quote, quote_plus)}
         if login:
@@ -58,11 +55,7 @@ class Endpoint:
             secrets |= {login, base64.b64encode(pair.encode()).decode()}
         self.hide = Secrets(secrets, _MARK).hide
         self.scrub = Secrets(filter(_is_no_word, secrets), _MARK).hide
-        shown = (
-            hashlib.sha256(part.encode()).hexdigest()[:8] if part in tokens else self.scrub(part)
-            for part in path.split("/")
-        )
-        self.address = f"{parts.scheme}://{host.lower()}{'/'.join(shown)}"
+        self.address = f"{parts.scheme}://{host.lower()}{self.scrub(disguised(path))}"
 
     def client(self) -> openai.AsyncOpenAI:
         """Return a client that never retries, and times out only in connecting."""
@@ -98,7 +91,7 @@ class Endpoint:
 
 def _is_no_word(secret: str) -> bool:
     """Whether a model would not write it by chance, as it might "none" or "1234"."""
-    return len(secret) >= (_TOKEN_LENGTH if secret.isalpha() or secret.isdigit() else 8)
+    return len(secret) >= (TOKEN_LENGTH if secret.isalpha() or secret.isdigit() else 8)
 
 
 def _login(model_args: Mapping[str, Any], env: Mapping[str, str]) -> tuple[str, str]:
