@@ -39,17 +39,16 @@ class Group(Branches):
                 self._own[layer] = self._room(own)
                 self._own[layer][:, :rows, :, :filled] = own[:, :rows]
 
-    def remember(self, layer: int, new: Tensor) -> Tensor:
-        """Store the latest token's keys and values, and return those of the reply that it sees."""
+    def own(self, layer: int, key: Tensor) -> tuple[Tensor, tuple[int, int]]:
+        """Return a layer's cache, and the span that the latest token sees, its own place last."""
         if layer not in self._own:
-            self._own[layer] = self._room(new)
-        length, own = self.length, self._own[layer].narrow(1, 0, len(self.rows))
-        own.narrow(3, length - 1, 1).copy_(new)
+            self._own[layer] = self._room(key)
+        length = self.length
         seen = min(length, self.prefix.layers[layer].window or length)
-        return own.narrow(3, length - seen, seen)
+        return self._own[layer], (length - seen, length)
 
     def _room(self, like: Tensor) -> Tensor:
-        _, _, heads, _, size = like.shape
+        heads, _, size = like.shape[-3:]
         return like.new_empty(2, self.places, heads, self.length - 1 + CHUNK, size)
 
     def prompt(self, layer: int) -> tuple[Tensor, Tensor] | None:

@@ -1,7 +1,7 @@
 """One pass of the model's own layers over a batch of groups, with our attention in them."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import torch
@@ -11,7 +11,7 @@ from transformers import AttentionInterface, DynamicCache
 from ettc_lmms.errors import EttcError
 
 from .group import Group
-from .kernels import Kernel, best_kernel
+from .kernels import best_kernel
 from .stock import replaced
 
 _ATTENTION = "ettc_shared_prompt"
@@ -27,7 +27,7 @@ def step(model: Any, groups: Sequence[Group]) -> Tensor:
         (group.prefix.position + group.length).repeat_interleave(len(group.rows), -2)
         for group in groups
     ]
-    batch = _Groups(groups)
+    batch = _Groups(groups, getattr(model, "ettc_attend_to_replies", _attend_to_replies))
     with replaced(model.config.get_text_config(), "_attn_implementation", _ATTENTION):
         logits: Tensor = model(
             input_ids=tokens.to(model.device),
@@ -45,8 +45,8 @@ def step(model: Any, groups: Sequence[Group]) -> Tensor:
 class _Groups:
     """Carries the groups down to `_attend`. Accelerate's hooks would walk a bare list."""
 
-    def __init__(self, groups: Sequence[Group]) -> None:
-        self.groups = groups
+    def __init__(self, groups: Sequence[Group], attend_to_replies: Callable[..., Tensor]) -> None:
+        self.groups, self.attend_to_replies = groups, attend_to_replies
         self.sizes = [len(group.rows) for group in groups]
         self.attended: set[int] = set()
 
@@ -76,22 +76,21 @@ def _attend(
     """Attend to the shared prompt and to each row's own tokens apart, then weigh the two."""
     layer, (rows, heads, _one, size) = module.layer_idx, query.shape
     ettc_groups.attended.add(layer)
-    kernel = best_kernel(query.device, query.dtype, size)
     queries = query.reshape(rows, key.shape[1], -1, size)  # heads that share keys, as if tokens
-    outputs, sums = _attend_to_prompts(kernel, queries, scaling, layer, ettc_groups)
+    outputs, sums = _attend_to_prompts(queries, scaling, layer, ettc_groups)
     if not ettc_groups.groups[0].prefix.layers[layer].cross:
-        latest = torch.stack([key, value])
-        own, own_sums = _attend_to_replies(kernel, queries, scaling, layer, ettc_groups, latest)
-        share = (sums - own_sums).sigmoid()[..., None]
-        outputs = own.float().lerp_(outputs.float(), share).to(query.dtype)
+        outputs = ettc_groups.attend_to_replies(
+            queries, key, value, scaling, layer, ettc_groups.groups, outputs, sums
+        )
     return outputs.reshape(rows, 1, heads, size), None
 
 
 def _attend_to_prompts(
-    kernel: Kernel, queries: Tensor, scale: float, layer: int, batch: _Groups
+    queries: Tensor, scale: float, layer: int, batch: _Groups
 ) -> tuple[Tensor, Tensor]:
     """Let all rows of a group ask their prompt in one product, as if they were one sequence."""
     rows, heads, sharing, size = queries.shape
+    kernel = best_kernel(queries.device, queries.dtype, size)
     merged = queries.transpose(0, 1).reshape(1, heads, rows * sharing, size)
     parts = []
     splits = merged.split_with_sizes([count * sharing for count in batch.sizes], 2)
@@ -109,16 +108,28 @@ def _attend_to_prompts(
 
 
 def _attend_to_replies(
-    kernel: Kernel, queries: Tensor, scale: float, layer: int, batch: _Groups, latest: Tensor
-) -> tuple[Tensor, Tensor]:
-    """Add the latest keys and values to each row's cache, and let the row ask that."""
-    parts = []
-    splits = queries.split_with_sizes(batch.sizes), latest.split_with_sizes(batch.sizes, 1)
-    for group, asked, new in zip(batch.groups, *splits, strict=True):
-        keys, values = group.remember(layer, new).unbind()
+    queries: Tensor,
+    key: Tensor,
+    value: Tensor,
+    scale: float,
+    layer: int,
+    groups: Sequence[Group],
+    outputs: Tensor,
+    sums: Tensor,
+) -> Tensor:
+    """Store each row's latest key and value, and extend the prompts' `outputs` over its tokens."""
+    kernel = best_kernel(queries.device, queries.dtype, queries.shape[-1])
+    sizes, parts = [len(group.rows) for group in groups], []
+    splits = queries.split_with_sizes(sizes), torch.stack([key, value]).split_with_sizes(sizes, 1)
+    for group, asked, latest in zip(groups, *splits, strict=True):
+        own, (start, end) = group.own(layer, key)
+        seen = own.narrow(1, 0, len(asked)).narrow(3, start, end - start)
+        seen.narrow(3, -1, 1).copy_(latest)
+        keys, values = seen.unbind()
         parts.append(kernel(asked, keys, values, scale))
-    outputs, sums = map(torch.cat, zip(*parts, strict=True))
-    return outputs, sums
+    own, own_sums = map(torch.cat, zip(*parts, strict=True))
+    share = (sums - own_sums).sigmoid()[..., None]
+    return own.float().lerp_(outputs.float(), share).to(queries.dtype)
 
 
 AttentionInterface.register(_ATTENTION, _attend)

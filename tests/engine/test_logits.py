@@ -10,14 +10,8 @@ import transformers as tf
 from PIL import Image, ImageDraw
 
 from ettc_lmms.model_wrappers import engine
-from ettc_lmms.model_wrappers.engine import (
-    Request,
-    architectures,
-    branches,
-    cpu,
-    plain,
-    scheduler,
-)
+from ettc_lmms.model_wrappers.engine import Request, architectures, branches, plain, scheduler
+from ettc_lmms.model_wrappers.engine.cpu import packing, tuning
 from ettc_lmms.sampling.settings import Settings
 from support import tiny
 
@@ -105,8 +99,11 @@ def test_every_architecture_that_shares_its_cache_is_compared_here():
     assert compared == architectures.DECODERS | architectures.VISION_MODELS
 
 
+@pytest.mark.parametrize("loops", [True, False], ids=["compiled loops", "torch alone"])
 @pytest.mark.parametrize("kind", KINDS)
-def test_tiny_models(kind, watch):
+def test_tiny_models(kind, loops, watch, monkeypatch):
+    if not loops:  # as on a GPU, and in bfloat16
+        monkeypatch.setattr(tuning, "start_numba", lambda: False)
     model, requests = tiny.model(kind), tiny_requests(kind)
     samples = list(generate(model, requests, max_rows=7))
 
@@ -123,7 +120,7 @@ def test_tiny_models(kind, watch):
 @pytest.mark.skipif(not torch.backends.mkl.is_available(), reason="needs MKL")
 @pytest.mark.parametrize("mkl", [False, True])
 def test_either_librarys_packed_weights_on_any_cpu(mkl, watch, monkeypatch):
-    monkeypatch.setattr(cpu, "_prefers_mkl", lambda _: mkl)
+    monkeypatch.setattr(packing, "prefers_mkl", lambda _: mkl)
     model, requests = tiny.model("idefics3"), tiny_requests("idefics3")
     samples = list(generate(model, requests))
     assert watch.differences(model, requests, samples).max() < 1e-4
