@@ -8,7 +8,7 @@ import numpy as np
 
 from ettc_lmms.budgets.agreement import Bools, name_order, steady, with_itself, with_others
 from ettc_lmms.scoring.rules import ettc
-from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Ties, Votes
+from ettc_lmms.scoring.votes import ABSTAINED, Floats, Ints, Votes
 
 RISK = 0.05
 _SIZES = (3, 6, 11, 20)
@@ -31,7 +31,7 @@ class Adaptive:
     rounds: ClassVar[int] = len(_SIZES) + 1
     risk: float = RISK
 
-    def wanted(self, turn: int, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def wanted(self, turn: int, votes: Votes, planned: Ints) -> Ints:
         """Return how many samples each member should have on each question after this round."""
         if turn == 0:
             return np.where(_pilot(votes)[:, None], np.minimum(planned, 2), 0)
@@ -43,7 +43,7 @@ class Adaptive:
         shared = _share_out(size, trust, name_order(votes), planned)
         return np.where(clear[:, None], votes.drawn, np.maximum(votes.drawn, shared))
 
-    def answers(self, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def answers(self, votes: Votes, planned: Ints) -> Ints:
         """Return the best supported answers, or ETTC's own where every sample was drawn."""
         support = _weigh(votes)[1]
         given = votes.counts.sum(1) > 0
@@ -54,7 +54,7 @@ class Adaptive:
         luck = np.take_along_axis(votes.luck, places, 1)
         best = np.where(given & (support == support.max(1, keepdims=True)), luck, -1).argmax(1)
         stopped = np.where(given.any(1), best, ABSTAINED)
-        return np.where((votes.drawn == planned).all(1), ettc(votes, ties), stopped)
+        return np.where((votes.drawn == planned).all(1), ettc(votes), stopped)
 
 
 def _log_odds(risk: float) -> float:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from ettc_lmms.budgets.agreement import Bools, name_order
 from ettc_lmms.scoring.rules import entropy_of, member_votes
-from ettc_lmms.scoring.votes import Floats, Ints, Ties, Votes
+from ettc_lmms.scoring.votes import Floats, Ints, Votes
 
 
 @dataclass(frozen=True)
@@ -79,7 +79,6 @@ class Race:
 
     votes: Votes
     tally: Tally
-    ties: Ties
 
     @cached_property
     def highest(self) -> Floats:
@@ -107,10 +106,10 @@ class Race:
         """
         votes, tally = self.votes, self.tally
         # An open answer's number, and so its hash, changes as new answers come.
-        final = (tally.left == 0) & ((tally.options > 0) | (self.ties == "first"))
-        own = np.where(final, member_votes(votes, self.ties), votes.counts.argmax(-1))
+        final = (tally.left == 0) & ((tally.options > 0) | (votes.ties == "first"))
+        own = np.where(final, member_votes(votes), votes.counts.argmax(-1))
         pooled, places = tally.counts.sum(1), np.arange(len(votes.members))
-        if self.ties == "first":
+        if votes.ties == "first":
             holder = self.highest.argmin(1)
         else:
             holder = least(votes, self.highest, -np.take_along_axis(pooled, own, 1))
@@ -118,7 +117,7 @@ class Race:
         marked = tally.mark(answer)
         rivals = np.where(final & (own == answer[:, None]), np.inf, tally.lowest(marked[:, None]))
         lead = pick(pooled, answer) - np.where(marked, 0, pooled).max(1)
-        if self.ties == "first":
+        if votes.ties == "first":
             loses_tie = places > holder[:, None]
         else:
             loses_tie = (lead > tally.left.sum(1))[:, None] & (places != holder[:, None])

@@ -6,7 +6,7 @@ from typing import Any, ClassVar, Protocol
 from ettc_lmms.budgets.adaptive import Adaptive
 from ettc_lmms.budgets.exact import Exact
 from ettc_lmms.errors import EttcError
-from ettc_lmms.scoring.votes import Ints, Ties, Votes
+from ettc_lmms.scoring.votes import Ints, Votes
 
 
 class Budget(Protocol):
@@ -19,10 +19,10 @@ class Budget(Protocol):
     name: ClassVar[str]
     rounds: ClassVar[int]
 
-    def wanted(self, turn: int, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def wanted(self, turn: int, votes: Votes, planned: Ints) -> Ints:
         """Return how many samples each member should have on each question after round `turn`."""
 
-    def answers(self, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def answers(self, votes: Votes, planned: Ints) -> Ints:
         """Answer every question, once the rounds are over."""
 
 

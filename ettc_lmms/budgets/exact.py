@@ -13,7 +13,7 @@ import numpy as np
 from ettc_lmms.budgets.agreement import Bools, steady, with_itself, with_others
 from ettc_lmms.budgets.bounds import Race, Tally, least, pick
 from ettc_lmms.scoring.rules import ettc
-from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Ties, Votes
+from ettc_lmms.scoring.votes import ABSENT, ABSTAINED, Floats, Ints, Votes
 
 _REACH = ((5 / 8, 0), (5 / 8, 3 / 8), (1, 5 / 8), (1, 1), (1, 1))
 """For each middle round, the most of their samples that the favourite and the others get to."""
@@ -30,11 +30,11 @@ class Exact:
     name: ClassVar[str] = "exact"
     rounds: ClassVar[int] = len(_REACH) + 2
 
-    def wanted(self, turn: int, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def wanted(self, turn: int, votes: Votes, planned: Ints) -> Ints:
         """Return how many samples each member should have on each question after this round."""
         if turn == 0:
             return np.minimum(planned, 1)
-        race = Race(votes, Tally.of(votes, planned), ties)
+        race = Race(votes, Tally.of(votes, planned))
         more = race.tally.left
         if turn <= len(_REACH):
             # Where all who may win are done, they tie, and the others' votes decide.
@@ -42,12 +42,12 @@ class Exact:
             more = np.where(tied, (more + 1) // 2, _forecast(race, *_REACH[turn - 1]))
         return votes.drawn + np.where(race.settled[:, None], 0, more)
 
-    def answers(self, votes: Votes, planned: Ints, ties: Ties) -> Ints:
+    def answers(self, votes: Votes, planned: Ints) -> Ints:
         """Return the full run's answers. Any outcome gives them, so let the rest abstain."""
         room = int(planned.max()) - votes.choices.shape[-1]
         choices = np.pad(votes.choices, ((0, 0), (0, 0), (0, max(room, 0))), constant_values=ABSENT)
         undrawn = (choices == ABSENT) & (np.arange(choices.shape[-1]) < planned[..., None])
-        return ettc(replace(votes, choices=np.where(undrawn, ABSTAINED, choices)), ties)
+        return ettc(replace(votes, choices=np.where(undrawn, ABSTAINED, choices)))
 
 
 def _forecast(race: Race, favourite_reach: float, others_reach: float) -> Ints:

@@ -26,19 +26,19 @@ def replay(
         risk: The adaptive budget's setting.
         ties: Overrides the run's tie rule.
     """
-    ties = ties or votes.ties
     score(votes, ties=ties, supervised=False)  # checks the arguments
-    stopped = under(choose(budget, risk), votes, ties)
+    votes = replace(votes, ties=ties or votes.ties)
+    stopped = under(choose(budget, risk), votes)
     samples = int(stopped.drawn.sum())
     return {
         **{key: value for key, value in score(stopped).items() if key == "ettc"},
         "samples": samples,
         "spent": samples / int(votes.drawn.sum()),
-        "changed": float((ettc(stopped) != ettc(votes, ties)).mean()),
+        "changed": float((ettc(stopped) != ettc(votes)).mean()),
     }
 
 
-def under(budget: Budget, votes: Votes, ties: Ties = "hash") -> Votes:
+def under(budget: Budget, votes: Votes) -> Votes:
     """Return the votes that a run under this budget would have left, with its answers."""
     require_full(votes)
     if not votes.drawn.any():
@@ -46,8 +46,8 @@ def under(budget: Budget, votes: Votes, ties: Ties = "hash") -> Votes:
     planned = votes.drawn
     seen = first(votes, np.zeros_like(planned))
     for turn in range(budget.rounds):
-        seen = first(votes, budget.wanted(turn, seen, planned, ties))
-    stops = map(Stop, budget.answers(seen, planned, ties).tolist(), planned.sum(1).tolist())
+        seen = first(votes, budget.wanted(turn, seen, planned))
+    stops = map(Stop, budget.answers(seen, planned).tolist(), planned.sum(1).tolist())
     return replace(seen, stops=dict(zip(votes.ids, stops, strict=True)))
 
 

@@ -24,7 +24,7 @@ def budgets(results: Results, tried: Sequence[Budget] = CURVE) -> Table:
     """Each budget replayed on the run, beside the run itself."""
     titles = {FULL: None} | {title(describe(budget)): budget for budget in tried}
     left = {
-        (name, e): under(budget, e.votes, e.ties) if budget else e.votes
+        (name, e): under(budget, e.votes) if budget else e.votes
         for name, budget in titles.items()
         for _, e in results.benchmarks()
     }

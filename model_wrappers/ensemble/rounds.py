@@ -1,6 +1,7 @@
 """A budget's rounds in a live run: from sheets to votes, and from its decisions back to sheets."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any, NamedTuple
 
@@ -57,15 +58,16 @@ class Rounds:
             full = sheet.samples * len(self._members)
             sheet.budget = {**describe(self._budget), "full": full, "answer": index}
 
-    def _decide(self, policy: Callable[[Votes, Ints, Ties], Ints]) -> dict[Sheet, Any]:
+    def _decide(self, policy: Callable[[Votes, Ints], Ints]) -> dict[Sheet, Any]:
         tasks: dict[str, list[_Standing]] = {}
         for standing in self._gather(list(self._standings())):
             tasks.setdefault(standing.task, []).append(standing)
         found = {}
         for task, standings in tasks.items():
             votes = Votes.collect(each.ballot for each in standings)
+            votes = replace(votes, ties=standings[0].ties)
             planned = np.array([[each.samples] * len(self._members) for each in standings])
-            decided = policy(votes, planned, standings[0].ties).tolist()
+            decided = policy(votes, planned).tolist()
             found[task] = dict(zip(votes.ids, decided, strict=True))
         return {sheet: found[poll.task][poll.id] for sheet, poll in self._polls.items()}
 

@@ -57,9 +57,9 @@ SMALL = [
 @both_ties
 @pytest.mark.parametrize(("sizes", "answers", "options"), SMALL)
 def test_no_answer_changes_on_any_small_run(sizes, answers, options, ties):
-    votes = every_run(sizes, answers, options)
-    stopped = under(Exact(), votes, ties)
-    assert (ettc(stopped) == ettc(votes, ties)).all()
+    votes = replace(every_run(sizes, answers, options), ties=ties)
+    stopped = under(Exact(), votes)
+    assert (ettc(stopped) == ettc(votes)).all()
     assert stopped.drawn.sum() < votes.drawn.sum()
 
 
@@ -69,13 +69,13 @@ def test_a_settled_question_has_one_answer_wherever_each_member_stops(
     sizes, answers, options, ties
 ):
     """This holds whatever the order of drawing, so no forecast can break it."""
-    votes = every_run(sizes, answers, options)
-    full = ettc(votes, ties)
+    votes = replace(every_run(sizes, answers, options), ties=ties)
+    full = ettc(votes)
     for counts in product(*(range(size + 1) for size in sizes)):
         seen = first(votes, np.broadcast_to(counts, votes.drawn.shape))
         vars(seen)["luck"] = votes.luck[:, : seen.counts.shape[-1]]  # hashing is the slow part
-        settled = Race(seen, Tally.of(seen, votes.drawn), ties).settled
-        assert (Exact().answers(seen, votes.drawn, ties) == full)[settled].all()
+        settled = Race(seen, Tally.of(seen, votes.drawn)).settled
+        assert (Exact().answers(seen, votes.drawn) == full)[settled].all()
 
 
 @pytest.mark.parametrize("options", [0, 2, 3, 4])
@@ -95,8 +95,8 @@ def test_the_entropy_bounds_hold_for_every_count_of_eight_samples(options):
 def test_no_answer_changes_with_abstentions_open_answers_and_uneven_members(
     seed, members, samples, ties
 ):
-    votes = ragged(seed, members=members, samples=samples)
-    assert (ettc(under(Exact(), votes, ties)) == ettc(votes, ties)).all()
+    votes = replace(ragged(seed, members=members, samples=samples), ties=ties)
+    assert (ettc(under(Exact(), votes)) == ettc(votes)).all()
 
 
 @both_ties
@@ -110,11 +110,11 @@ def test_sure_members_that_often_tie_keep_their_answers_whatever_was_not_drawn(
     choices = np.where(
         strays, random.integers(-1, options or 6, shape), random.integers(2, size=(200, members, 1))
     )
-    votes = stacked(choices, options)
-    stopped = under(Exact(), votes, ties)
+    votes = replace(stacked(choices, options), ties=ties)
+    stopped = under(Exact(), votes)
     for rest in (choices, ABSTAINED, 0, 1, random.integers(-1, options or 9, shape)):
         other = np.where(stopped.choices == ABSENT, rest, choices)
-        assert (ettc(replace(votes, choices=other), ties) == ettc(stopped)).all()
+        assert (ettc(replace(votes, choices=other)) == ettc(stopped)).all()
 
 
 def test_members_that_agree_cost_one_full_member_and_one_sample_of_each_other():

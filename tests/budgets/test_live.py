@@ -3,6 +3,7 @@
 import json
 import sys
 from collections import Counter
+from dataclasses import replace
 
 import pytest
 
@@ -25,7 +26,7 @@ def ensemble(lab, settings="", names="abc"):
 def assert_as_replayed(live, full, budget, risk=None, ties="hash", task="ettc_tqa"):
     votes, whole = (ettc_lmms.read_votes(run.folder, task=task) for run in (live, full))
     votes = votes.of_members([votes.members.index(member) for member in whole.members])
-    expected = under(choose(budget, risk), whole, ties)
+    expected = under(choose(budget, risk), replace(whole, ties=ties))
     assert votes.stops == expected.stops
     assert (votes.drawn == expected.drawn).all()
     replayed = ettc_lmms.replay(whole, budget, risk=risk, ties=ties)

@@ -22,7 +22,7 @@ ensembles = st.builds(ragged, seeds, members=st.integers(1, 4), samples=st.integ
 def test_each_round_only_adds_samples_and_never_past_the_full_run(budget, votes):
     seen = first(votes, 0 * votes.drawn)
     for turn in range(budget.rounds):
-        wanted = budget.wanted(turn, seen, votes.drawn, "hash")
+        wanted = budget.wanted(turn, seen, votes.drawn)
         assert (seen.drawn <= wanted).all() and (wanted <= votes.drawn).all()
         seen = first(votes, wanted)
 
