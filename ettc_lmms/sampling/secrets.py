@@ -53,12 +53,13 @@ class Secrets:
     def public(self, values: Mapping[str, Any]) -> dict[str, Any]:
         """Return what may be written down of arguments or variables, as JSON values."""
         return {
-            name: value if isinstance(value, int | float | None) else self._storable(str(value))
+            name: value if isinstance(value, int | float | None) else self.storable(str(value))
             for name, value in sorted(values.items())
             if not _is_secret(name)
         }
 
-    def _storable(self, text: str) -> str:
+    def storable(self, text: str) -> str:
+        """Return `text` without the secrets, and without what may be a token in a URL's path."""
         return _URL_PATH.sub(lambda url: url[1] + disguised(url[2]), self.hide(text))
 
 

@@ -56,7 +56,7 @@ class VllmBackend:
                 values[name] = _hash_settings_files(folder)
         secrets = Secrets.among(values)  # such as a storage key in model_loader_extra_config
         for name, value in values.items():
-            if (hidden := secrets.hide(str(value))) != str(value):
+            if (hidden := secrets.storable(str(value))) != str(value):
                 values[name] = hidden
         return {"backend": "vllm", "weights": self._weights, **values}
 

@@ -196,9 +196,10 @@ def test_without_vllm(model, make, monkeypatch):
         make()
 
 
-def test_identity_holds_no_key(make):
-    identity = make(model_loader_extra_config='{"s3_secret": "n0t-a-real-one"}').identity()
-    assert "s3_secret" in str(identity)
+@pytest.mark.parametrize("config", ['{"s3_secret": "%s"}', '{"s3_url": "https://s3.example/%s/a"}'])
+def test_identity_holds_no_key(make, config):
+    identity = make(model_loader_extra_config=config % "n0t-a-real-one-at-all").identity()
+    assert "s3_" in str(identity)
     assert "n0t-a-real-one" not in str(identity)
 
 
