@@ -33,10 +33,13 @@ def request_for(
 
 
 def sample(
-    model: Any, requests: Iterable[engine.Request], max_rows: int | None = None
+    model: Any,
+    requests: Iterable[engine.Request],
+    pictures: engine.Pictures,
+    max_rows: int | None = None,
 ) -> Iterator[Drawn]:
     """Run requests that `request_for` made, and yield their samples as they finish."""
-    with closing(engine.generate(model, requests, max_rows=max_rows)) as samples:
+    with closing(engine.generate(model, requests, max_rows=max_rows, pictures=pictures)) as samples:
         for finished in samples:
             yield finished.tag.drawn(finished)
 

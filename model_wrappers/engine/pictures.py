@@ -10,49 +10,64 @@ from typing import Any
 
 import torch
 from torch import Tensor
-from torch.utils._pytree import tree_leaves
+from torch.utils._pytree import tree_flatten, tree_leaves, tree_unflatten
 
 from .memory import free_bytes
 
 _MOST_BYTES = 256 * 2**20
 _MOST_SHARE = 0.05
-"""Of free memory."""
+"""Of free main memory."""
 
 
 class Pictures:
-    """What a model's vision tower gave for the pixels that it was shown last."""
+    """What a member's vision tower gave for the pixels that it was shown last.
 
-    def __init__(self, model: Any) -> None:
-        self._owner = model.base_model
-        self._room = min(_MOST_BYTES, _MOST_SHARE * free_bytes(model.device))
-        self._kept: OrderedDict[bytes, Any] = OrderedDict()
+    It lies in main memory, and outlasts the model for a budget's next round.
+    """
+
+    def __init__(self) -> None:
+        self._room = min(_MOST_BYTES, _MOST_SHARE * free_bytes(torch.device("cpu")))
+        self._kept: OrderedDict[bytes, _Features] = OrderedDict()
 
     @contextmanager
-    def remembered(self) -> Generator[None, None, None]:
+    def remembered(self, model: Any) -> Generator[None, None, None]:
         """Spare the tower the pixels that it has seen, for the length of a `with` block."""
-        encode = getattr(self._owner, "get_image_features", None)
+        owner = model.base_model
+        encode = getattr(owner, "get_image_features", None)
         if encode is None:
             yield
             return
 
         @wraps(encode)  # `generate` reads the signature
         def recall(*given: Any, **named: Any) -> Any:
-            key = _digest([given, sorted(named.items())])
+            key = _digest([model.name_or_path, given, sorted(named.items())])
             if key not in self._kept:
-                outputs = encode(*given, **named)
-                self._kept[key] = replace(outputs, last_hidden_state=None, hidden_states=None)
-                self._room -= _size(self._kept[key])
+                self._kept[key] = _Features(encode(*given, **named))
+                self._room -= self._kept[key].nbytes
             self._kept.move_to_end(key)
             features = self._kept[key]
             while self._room < 0:
-                self._room += _size(self._kept.popitem(last=False)[1])
-            return features
+                self._room += self._kept.popitem(last=False)[1].nbytes
+            return features.outputs()
 
-        self._owner.get_image_features = recall
+        owner.get_image_features = recall
         try:
             yield
         finally:
-            del self._owner.get_image_features
+            del owner.get_image_features
+
+
+class _Features:
+    """The part of a tower's outputs that the language model reads."""
+
+    def __init__(self, outputs: Any) -> None:
+        used = replace(outputs, last_hidden_state=None, hidden_states=None)
+        tensors, self._layout = tree_flatten(used)
+        self._tensors = [(tensor.cpu(), tensor.device) for tensor in tensors]
+        self.nbytes: int = sum(tensor.nbytes for tensor in tensors)
+
+    def outputs(self) -> Any:
+        return tree_unflatten([tensor.to(at) for tensor, at in self._tensors], self._layout)
 
 
 def _digest(arguments: Any) -> bytes:
@@ -64,7 +79,3 @@ def _digest(arguments: Any) -> bytes:
         else:
             digest.update(f"{value!r},".encode())
     return digest.digest()
-
-
-def _size(features: Any) -> int:
-    return sum(leaf.nbytes for leaf in tree_leaves(features) if isinstance(leaf, Tensor))

@@ -33,10 +33,10 @@ class Scheduler:
     groups start over later, which their seeds make harmless.
     """
 
-    def __init__(self, model: Any, max_rows: int | None) -> None:
+    def __init__(self, model: Any, max_rows: int | None, pictures: Pictures) -> None:
         self.model = model
         self.max_rows = max_rows or _ROWS.get(model.device.type, _OTHER_ROWS)
-        self.pictures = Pictures(model)
+        self.pictures = pictures
         self.running: list[Group] = []
         self.waiting: deque[tuple[Prefix, Sequence[int]]] = deque()
         self.horizon = 256
@@ -63,7 +63,7 @@ class Scheduler:
     def _read(self, request: Request) -> bool:
         """Prefill and queue a request. False means that it needs the batch's memory."""
         try:
-            with self.pictures.remembered():
+            with self.pictures.remembered(self.model):
                 prefix = prefill(self.model, request)
         except torch.OutOfMemoryError:
             if not self.running:

@@ -15,6 +15,7 @@ from ettc_lmms.sampling.jobs import Drawn, Job
 from ettc_lmms.sampling.settings import Settings
 
 from .. import decoding
+from ..engine import Pictures
 from ..engine.memory import free_bytes, release_memory
 from ..weights import fingerprint
 from .chat import Chat
@@ -71,6 +72,7 @@ class NativeBackend:
         self._may_spread = device in (None, "cuda") and int(os.environ.get("WORLD_SIZE", 1)) == 1
         self._dtype = choose_dtype(dtype, self._config, self._device)
         self._attention = attn_implementation
+        self._pictures = Pictures()
 
     def identity(self) -> Mapping[str, Any]:
         """Return the weights, their precision and the image limits."""
@@ -103,7 +105,7 @@ class NativeBackend:
             replace(request, eos=eos, inputs=_cast(request.inputs, self._dtype))
             for request in requests_checked
         )
-        yield from decoding.sample(model, ready, self._batch_size)
+        yield from decoding.sample(model, ready, self._pictures, self._batch_size)
 
     def _model(self) -> Any:
         model, report = self._load(

@@ -13,6 +13,7 @@ from ettc_lmms.sampling.jobs import Drawn, Job
 from ettc_lmms.sampling.secrets import Secrets
 from ettc_lmms.sampling.settings import Settings
 
+from ..engine import Pictures
 from ..engine.memory import release_memory
 from . import fast
 from .identity import describe
@@ -45,6 +46,7 @@ class StockBackend:
         self._name = model
         self._arguments = {"batch_size": batch_size or 1, "device": device, **model_args}
         self._env = {name: str(value) for name, value in env.items()}
+        self._pictures = Pictures()
         self._secrets = Secrets.among(model_args, self._env, os.environ)
         with environment(self._env), self._explained("cannot be used"):
             self._wrapper = _import(model, force_simple)
@@ -76,7 +78,7 @@ class StockBackend:
 
     def _sample(self, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
         """Draw from the built wrapper. A subclass may choose another path."""
-        return fast.draw(self._name, lm, docs)
+        return fast.draw(self._name, lm, docs, self._pictures)
 
     def _build(self) -> Any:
         """Load the wrapper. A subclass may build it another way."""

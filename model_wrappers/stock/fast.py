@@ -18,7 +18,7 @@ from .requests import Doc
 _PER_TOKEN = ("input_ids", "attention_mask", "token_type_ids", "mm_token_type_ids")
 
 
-def draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
+def draw(name: str, lm: Any, docs: Iterator[Doc], pictures: engine.Pictures) -> Iterator[Drawn]:
     """Yield the samples that `docs` want: from the engine where that is safe, else one by one."""
     if not any(isinstance(held, GenerationMixin) for held in _modules(lm)):
         yield from draw_one_by_one(lm, docs)
@@ -34,7 +34,8 @@ def draw(name: str, lm: Any, docs: Iterator[Doc]) -> Iterator[Drawn]:
         if model is None:
             yield from draw_one_by_one(lm, (doc for doc, _ in alike))
         else:
-            yield from decoding.sample(model, (_request(doc.job, each) for doc, each in alike))
+            requests = (_request(doc.job, each) for doc, each in alike)
+            yield from decoding.sample(model, requests, pictures)
 
 
 def _modules(lm: Any) -> Iterator[Any]:

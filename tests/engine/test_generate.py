@@ -137,6 +137,9 @@ def test_a_picture_that_comes_again_is_not_encoded_again(kind, monkeypatch):
     expected = {key: found for each in requests for key, found in replies(model, [each]).items()}
     model.get_encoder("image").register_forward_hook(lambda *_: encoded.append(1))
     assert (replies(model, requests), len(encoded)) == (expected, 2)
+    kept = pictures.Pictures()
+    replies(tiny.model(kind), requests, pictures=kept)  # an earlier round's copy of the model
+    assert (replies(model, requests, pictures=kept), len(encoded)) == (expected, 2)
     monkeypatch.setattr(pictures, "_MOST_BYTES", 0)
     assert (replies(model, requests), len(encoded)) == (expected, 2 + 3)
 
