@@ -1,6 +1,7 @@
 """Accuracy against the number of samples, averaged over random subsets of those drawn."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -33,13 +34,21 @@ def accuracy_by_samples(votes: Votes, seed: int = 0) -> dict[int, dict[str, Floa
     random = np.random.default_rng(seed)
     ranks = np.ix_(np.argsort(np.argsort(votes.ids)), np.argsort(np.argsort(votes.members)))
     ordered = np.sort(votes.choices, axis=-1)
-    totals = {size: np.zeros((len(keys), len(votes.ids))) for size in fewer}
-    for _ in range(rounds):
-        places = random.random(ordered.shape)[ranks] + (ordered == ABSENT)
-        shuffled = np.take_along_axis(ordered, places.argsort(-1), -1)
-        for size in fewer:
-            found = outcomes(replace(votes, choices=shuffled[..., :size]), supervised=False)
-            totals[size] += [found[key] for key in keys]
+    places = random.random((rounds, *ordered.shape))[:, *ranks] + (ordered == ABSENT)
+    shuffled = np.concatenate(np.take_along_axis(ordered[None], places.argsort(-1), -1))
+    repeated = _repeated(votes, rounds)
+    points = {}
+    for size in fewer:
+        found = outcomes(replace(repeated, choices=shuffled[..., :size]), supervised=False)
+        points[size] = {key: found[key].reshape(rounds, -1).mean(0) for key in keys}
     whole = outcomes(votes, supervised=False)
-    points = {size: dict(zip(keys, total / rounds, strict=True)) for size, total in totals.items()}
     return points | {most: {key: whole[key] for key in keys}}
+
+
+def _repeated(votes: Votes, times: int) -> Votes:
+    """List the questions several times over, so that one pass scores every subset."""
+    names = "choices", "options", "gold", "cut_off"
+    arrays: dict[str, Any] = {
+        name: np.concatenate([getattr(votes, name)] * times) for name in names
+    }
+    return replace(votes, ids=votes.ids * times, **arrays)
