@@ -1,18 +1,17 @@
 """The time that a workload's multiplications alone would take, at this device's best rate."""
 
-import io
 import math
 import time
 from collections.abc import Sequence
 from functools import partial
-from typing import Any
 
 import torch
 import transformers
-from PIL import Image
 from workloads import Setup, Workload, load_processor
 
-from ettc_lmms.sampling.jobs import Prompt
+from ettc_lmms.model_wrappers.native.chat import Chat
+from ettc_lmms.sampling.jobs import Job, Prompt
+from ettc_lmms.sampling.settings import Settings
 
 
 def best_rate(setup: Setup) -> float:
@@ -42,9 +41,9 @@ def operations(setup: Setup, workload: Workload, prompts: Sequence[Prompt], toke
     head = 2 * model.get_output_embeddings().weight.numel()
     text, vision = config.get_text_config(), config.vision_config
     attending = 4 * text.num_hidden_layers * text.hidden_size  # a pair of tokens
-    processor, total = load_processor(setup, workload), 0.0
+    chat, total = Chat(setup.model.name, load_processor(setup, workload), config, None), 0.0
     for prompt in prompts:
-        inputs = _inputs(processor, prompt)
+        inputs = chat.request(Job("a question", prompt, Settings(), 0, ())).inputs
         length = inputs["input_ids"].shape[1]
         total += length * (decoder + attending * length / 2)
         total += tokens / len(prompts) * (decoder + head + attending * length)
@@ -61,15 +60,3 @@ def operations(setup: Setup, workload: Workload, prompts: Sequence[Prompt], toke
 
 def _weights(module: torch.nn.Module) -> int:
     return sum(each.weight.numel() for each in module.modules() if type(each) is torch.nn.Linear)
-
-
-def _inputs(processor: Any, prompt: Prompt) -> Any:
-    content = [
-        {"type": "text", "text": part}
-        if isinstance(part, str)
-        else {"type": "image", "image": Image.open(io.BytesIO(part)).convert("RGB")}
-        for part in prompt.parts
-    ]
-    options = {"tokenize": True, "return_dict": True, "return_tensors": "pt"}
-    messages = [{"role": "user", "content": content}]
-    return processor.apply_chat_template(messages, add_generation_prompt=True, **options)
