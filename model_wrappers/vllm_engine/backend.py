@@ -25,6 +25,8 @@ _BATCHES_AHEAD = 2
 """One batch runs, and one waits ready to take each place that comes free."""
 
 _SIDE_FOLDERS = ("tokenizer", "hf_config_path", "generation_config")
+_STORAGE = "model_loader_extra_config"
+"""Its addresses may hold tokens. Those elsewhere, as in a chat template, are only text."""
 
 
 class VllmBackend:
@@ -54,9 +56,10 @@ class VllmBackend:
         for name in _SIDE_FOLDERS:
             if name in values and (folder := Path(str(values[name]))).is_dir():
                 values[name] = _hash_settings_files(folder)
-        secrets = Secrets.among(values)  # such as a storage key in model_loader_extra_config
+        secrets = Secrets.among(values)
         for name, value in values.items():
-            if (hidden := secrets.storable(str(value))) != str(value):
+            hide = secrets.storable if name == _STORAGE else secrets.hide
+            if (hidden := hide(str(value))) != str(value):
                 values[name] = hidden
         return {"backend": "vllm", "weights": self._weights, **values}
 
