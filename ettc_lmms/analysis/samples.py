@@ -13,6 +13,8 @@ DRAWS = 20_000
 """Subsets for each point, over all questions: it leaves at most 0.35 points of standard error."""
 MAX_ROUNDS = 100
 """Subsets for each point and question, at most."""
+_CELLS = 500_000
+"""Votes, or counts of them, that are scored in one pass."""
 
 
 def sizes(samples: int) -> list[int]:
@@ -34,19 +36,23 @@ def accuracy_by_samples(votes: Votes, seed: int = 0) -> dict[int, dict[str, Floa
     random = np.random.default_rng(seed)
     ranks = np.ix_(np.argsort(np.argsort(votes.ids)), np.argsort(np.argsort(votes.members)))
     ordered = np.sort(votes.choices, axis=-1)
-    places = random.random((rounds, *ordered.shape))[:, *ranks] + (ordered == ABSENT)
-    shuffled = np.concatenate(np.take_along_axis(ordered[None], places.argsort(-1), -1))
-    repeated = _repeated(votes, rounds)
-    points = {}
-    for size in fewer:
-        found = outcomes(replace(repeated, choices=shuffled[..., :size]), supervised=False)
-        points[size] = {key: found[key].reshape(rounds, -1).mean(0) for key in keys}
+    totals = {size: np.zeros((len(keys), len(votes.ids))) for size in fewer}
+    at_once = max(_CELLS // max(votes.counts.size, ordered.size), 1)
+    for done in range(0, rounds, at_once):
+        times = min(at_once, rounds - done)
+        places = random.random((times, *ordered.shape))[:, *ranks] + (ordered == ABSENT)
+        shuffled = np.concatenate(np.take_along_axis(ordered[None], places.argsort(-1), -1))
+        repeated = _repeated(votes, times)
+        for size in fewer:
+            found = outcomes(replace(repeated, choices=shuffled[..., :size]), supervised=False)
+            totals[size] += [found[key].reshape(times, -1).sum(0) for key in keys]
     whole = outcomes(votes, supervised=False)
+    points = {size: dict(zip(keys, total / rounds, strict=True)) for size, total in totals.items()}
     return points | {most: {key: whole[key] for key in keys}}
 
 
 def _repeated(votes: Votes, times: int) -> Votes:
-    """List the questions several times over, so that one pass scores every subset."""
+    """List the questions several times over, so that one pass scores several subsets."""
     names = "choices", "options", "gold", "cut_off"
     arrays: dict[str, Any] = {
         name: np.concatenate([getattr(votes, name)] * times) for name in names

@@ -40,3 +40,10 @@ def test_order_changes_nothing(seed):
     for n, found in first.items():
         for key, values in found.items():
             np.testing.assert_array_equal(by_id(votes, values), by_id(other, second[n][key]))
+
+
+def test_the_curve_does_not_depend_on_how_many_subsets_share_a_pass(monkeypatch):
+    votes = ragged(3, members=3, samples=5)
+    together = accuracy_by_samples(votes)
+    monkeypatch.setattr("ettc_lmms.analysis.samples._CELLS", 1)
+    np.testing.assert_equal(accuracy_by_samples(votes), together)
