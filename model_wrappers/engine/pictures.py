@@ -1,7 +1,6 @@
 """Encoded pictures, kept for later prompts: TQA asks several questions about each diagram."""
 
 import hashlib
-from collections import OrderedDict
 from collections.abc import Generator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -17,17 +16,19 @@ from .memory import free_bytes
 _MOST_BYTES = 256 * 2**20
 _MOST_SHARE = 0.05
 """Of free main memory."""
+_LATEST = 8
+"""When it is full, only this many make way in turn. The first stay: the next round starts there."""
 
 
 class Pictures:
-    """What a member's vision tower gave for the pixels that it was shown last.
+    """What a member's vision tower gave for the pixels that it was shown first and last.
 
     It lies in main memory, and outlasts the model for a budget's next round.
     """
 
     def __init__(self) -> None:
         self._room = min(_MOST_BYTES, _MOST_SHARE * free_bytes(torch.device("cpu")))
-        self._kept: OrderedDict[bytes, _Features] = OrderedDict()
+        self._kept: dict[bytes, _Features] = {}
 
     @contextmanager
     def remembered(self, model: Any) -> Generator[None, None, None]:
@@ -44,10 +45,9 @@ class Pictures:
             if key not in self._kept:
                 self._kept[key] = _Features(encode(*given, **named))
                 self._room -= self._kept[key].nbytes
-            self._kept.move_to_end(key)
             features = self._kept[key]
             while self._room < 0:
-                self._room += self._kept.popitem(last=False)[1].nbytes
+                self._room += self._kept.pop(list(self._kept)[-_LATEST:][0]).nbytes
             return features.outputs()
 
         owner.get_image_features = recall

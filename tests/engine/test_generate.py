@@ -144,6 +144,16 @@ def test_a_picture_that_comes_again_is_not_encoded_again(kind, monkeypatch):
     assert (replies(model, requests), len(encoded)) == (expected, 2 + 3)
 
 
+def test_pictures_that_overflow_their_room_still_serve_the_next_round(monkeypatch):
+    model, encoded = tiny.model("idefics3"), []
+    requests = [replace(request(i, [0]), inputs=tiny.inputs("idefics3", i, 1)) for i in range(20)]
+    model.get_encoder("image").register_forward_hook(lambda *_: encoded.append(1))
+    monkeypatch.setattr(pictures, "_MOST_BYTES", 18 * 4 * 64 * 4)  # 18 pictures of 4 tokens
+    kept = pictures.Pictures()
+    assert replies(model, requests, pictures=kept) == replies(model, requests, pictures=kept)
+    assert 20 < len(encoded) <= 30
+
+
 def test_samples_that_agree_so_far_are_one_row(monkeypatch):
     sizes = watch_steps(monkeypatch)
     replies(shared_model("qwen3"), [request(seeds=range(16), eos=(), temperature=0.001)])
