@@ -20,7 +20,11 @@ DECODERS = frozenset(
         "qwen3_vl_text",
     }
 )
-"""Language models whose logits the tests compare with `generate`'s. Add a test with each."""
+"""Language models whose logits the tests compare with `generate`'s. Add a test with each.
+
+`cpu.fusing` takes it that they rotate whole heads by halves, and that an RMSNorm with a
+`variance_epsilon` multiplies by its plain weight.
+"""
 
 VISION_MODELS = frozenset(
     {

@@ -103,7 +103,7 @@ def test_every_architecture_that_shares_its_cache_is_compared_here():
 @pytest.mark.parametrize("kind", KINDS)
 def test_tiny_models(kind, loops, watch, monkeypatch):
     if not loops:  # as on a GPU, and in bfloat16
-        monkeypatch.setattr(tuning, "start_numba", lambda: False)
+        monkeypatch.setattr(tuning, "compile_loops", lambda _: False)
     model, requests = tiny.model(kind), tiny_requests(kind)
     samples = list(generate(model, requests, max_rows=7))
 

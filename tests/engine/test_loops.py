@@ -11,7 +11,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from torch.nn import functional
 
-from ettc_lmms.model_wrappers.engine.cpu import tuning
+from ettc_lmms.model_wrappers.engine.cpu import compiler, tuning
 from ettc_lmms.model_wrappers.engine.kernels import portable
 from support import tiny
 
@@ -21,8 +21,8 @@ spreads = st.sampled_from([1e-3, 1, 30, 1e3])
 
 @pytest.fixture(scope="module")
 def loops():
-    if not tuning.start_numba():
-        pytest.skip("Numba finds no OpenMP library")
+    if not compiler.compile_loops(16):
+        pytest.skip("Numba cannot be used here")
     from ettc_lmms.model_wrappers.engine.cpu import loops
 
     return loops
@@ -79,7 +79,22 @@ def test_a_float32_model_gets_the_loops(loops):
     assert hasattr(model, "ettc_attend_to_replies")
 
 
-def test_starting_numba_leaves_torch_its_number_of_threads():
-    code = f"import torch, {tuning.__name__} as t; t.start_numba(); print(torch.get_num_threads())"
-    env = os.environ | {"OMP_NUM_THREADS": "1", "NUMBA_NUM_THREADS": "3"}
-    assert subprocess.check_output([sys.executable, "-c", code], env=env).strip() == b"1"
+def start(**variables):
+    """Return whether a new process gets the loops, and how many threads torch has afterwards."""
+    code = (
+        f"import torch, {compiler.__name__} as c;"
+        "print(c.compile_loops(16), torch.get_num_threads())"
+    )
+    env = os.environ | {"OMP_NUM_THREADS": "1", **variables}
+    return subprocess.check_output([sys.executable, "-c", code], env=env, text=True).split()
+
+
+def test_a_damaged_cache_is_passed_over_and_torch_keeps_its_threads(loops, tmp_path):
+    variables = {"NUMBA_CACHE_DIR": str(tmp_path), "NUMBA_NUM_THREADS": "3"}
+    assert start(**variables) == ["True", "1"]
+    assert [index.write_text("") for index in tmp_path.rglob("*.nbi")]
+    assert start(**variables) == ["True", "1"]
+
+
+def test_loops_are_never_run_uncompiled():
+    assert start(NUMBA_DISABLE_JIT="1") == ["False", "1"]

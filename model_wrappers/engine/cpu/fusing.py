@@ -28,7 +28,6 @@ def fuse(model: Any) -> None:
     decoder = model.get_decoder()
     decoder.forward = _rotating(decoder.forward, sys.modules[type(decoder).__module__])
     model.ettc_attend_to_replies = _attend_to_replies
-    loops.attention(decoder.layers[0].self_attn.head_dim)
 
 
 def _is(module: Any, name: str, kind: type) -> bool:
@@ -42,7 +41,7 @@ def _is_joined(module: Any, *names: str) -> bool:
 
 def _array(tensor: Tensor, *shape: int) -> loops.Floats:
     """Return a contiguous tensor's own memory, or else a copy."""
-    return tensor.contiguous().numpy(force=True).reshape(shape or tensor.shape)
+    return tensor.contiguous().detach().numpy().reshape(shape or tensor.shape)
 
 
 def _rms_norm(weight: loops.Floats, epsilon: float, inputs: Tensor) -> Tensor:
@@ -94,6 +93,7 @@ def _attend_to_replies(
     outputs: Tensor,
     sums: Tensor,
 ) -> Tensor:
+    """Do the work of `step`'s function of this name, which looks for this one on the model."""
     rows, heads, _, size = queries.shape
     attend, at = loops.attention(size), slice(0)
     keys, values = (_array(each, rows, heads, size) for each in (key, value))

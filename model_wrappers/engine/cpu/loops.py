@@ -1,6 +1,7 @@
 """Loops over float32 arrays, compiled by Numba. Each does in one pass what takes torch several.
 
-No index is checked. `fusing` is the only caller, and gives every array its shape.
+No index is checked. `fusing` is the only caller, and gives every array its shape. Importing this
+compiles it, so `compiler.compile_loops` must come first.
 """
 
 import math
@@ -26,13 +27,13 @@ def _loop(*arguments: str) -> Callable[[Callable[..., None]], Any]:
     def compiled(function: Callable[..., None]) -> Any:
         try:
             return njit(signature, parallel=True, cache=True, **_MATH)(function)
-        except (OSError, RuntimeError):  # a full or read-only home must not end the run
+        except Exception:  # the cache is damaged, full or read-only
             return njit(signature, parallel=True, **_MATH)(function)
 
     return compiled
 
 
-def _array(axes: int) -> str:
+def _floats(axes: int) -> str:
     return f"float32[{':, ' * (axes - 1)}::1]"
 
 
@@ -48,7 +49,7 @@ def _exp(x: Any) -> Any:
     return (float32(1) + r * (float32(1) + r * series)) * power
 
 
-@_loop(_array(2), _array(1), "float32", _array(2))
+@_loop(_floats(2), _floats(1), "float32", _floats(2))
 def rms_norm(inputs: Floats, weight: Floats, epsilon: float, outputs: Floats) -> None:
     """Divide each row by its root mean square, and weigh it."""
     for i in prange(len(inputs)):
@@ -60,7 +61,7 @@ def rms_norm(inputs: Floats, weight: Floats, epsilon: float, outputs: Floats) ->
             outputs[i, d] = weight[d] * (row[d] * scale)
 
 
-@_loop(_array(3), _array(2))
+@_loop(_floats(3), _floats(2))
 def gate(inputs: Floats, outputs: Floats) -> None:
     """Multiply the second half of each row by the SiLU of the first: rows x 2 x width."""
     for i in prange(len(inputs)):
@@ -69,7 +70,7 @@ def gate(inputs: Floats, outputs: Floats) -> None:
             outputs[i, d] = x / (float32(1) + _exp(-x)) * inputs[i, 1, d]
 
 
-@_loop(_array(2))
+@_loop(_floats(2))
 def gelu(rows: Floats) -> None:
     """Apply GELU's tanh form in place, as x * sigmoid(2u) = x * (1 + tanh(u)) / 2."""
     for i in prange(len(rows)):
@@ -79,7 +80,7 @@ def gelu(rows: Floats) -> None:
             rows[i, d] = x / (float32(1) + _exp(-twice))
 
 
-@_loop(_array(4), _array(3), _array(3))
+@_loop(_floats(4), _floats(3), _floats(3))
 def rotate(tokens: Floats, cos: Floats, sin: Floats) -> None:
     """Apply rotary positions in place, to tokens x heads x 2 x half a head."""
     for i in prange(len(tokens)):
@@ -176,5 +177,5 @@ def attention(size: int) -> Callable[..., None]:
             _mix(scores, values, size, outputs[row, h])
 
     attend.__qualname__ = f"attend_{size}"  # names its file in the cache
-    arrays = map(_array, (4, 3, 3, 5))
-    return _loop(*arrays, "UniTuple(int64, 2)", "float32", _array(3), _array(4))(attend)  # type: ignore[no-any-return]
+    arrays = map(_floats, (4, 3, 3, 5))
+    return _loop(*arrays, "UniTuple(int64, 2)", "float32", _floats(3), _floats(4))(attend)  # type: ignore[no-any-return]

@@ -3,11 +3,11 @@
 from typing import Any
 
 import torch
-from platformdirs import user_cache_path
 from torch import nn
 
 from ..architectures import is_tested
 from ..memory import free_bytes
+from .compiler import compile_loops
 from .packing import pack_all
 from .tower import tune_tower
 
@@ -31,8 +31,9 @@ def tune_for_cpu(model: Any) -> None:
     pack_all(model, layers)
     if model.config.model_type in ("idefics3", "smolvlm"):
         tune_tower(model.base_model.vision_model)
-    if all(weight.dtype == torch.float32 for weight in model.parameters()) and start_numba():
-        from .fusing import fuse  # importing it compiles the loops
+    in_float32 = all(weight.dtype == torch.float32 for weight in model.parameters())
+    if in_float32 and compile_loops(model.get_decoder().layers[0].self_attn.head_dim):
+        from .fusing import fuse  # it imports the loops
 
         fuse(model)
 
@@ -44,20 +45,3 @@ def _suits_packing(model: Any) -> bool:
         and bool(torch.cpu.get_capabilities().get("avx2"))
         and all(weight.is_cpu and weight.dtype in dtypes for weight in model.parameters())
     )
-
-
-def start_numba() -> bool:
-    """Have Numba work on torch's OpenMP threads. With threads of its own, both would be slow."""
-    import numba
-    from llvmlite.binding import get_host_cpu_name
-
-    # Jobs on different processors may share a home, and would overwrite each other's code.
-    numba.config.CACHE_DIR = str(user_cache_path("ettc-lmms") / "loops" / get_host_cpu_name())
-    numba.config.THREADING_LAYER = "omp"
-    threads = torch.get_num_threads()
-    try:
-        numba.set_num_threads(min(threads, numba.config.NUMBA_NUM_THREADS))
-    except ValueError:  # this system has no OpenMP library
-        return False
-    torch.set_num_threads(threads)  # Numba has set OpenMP's to all cores
-    return bool(numba.threading_layer() == "omp")
