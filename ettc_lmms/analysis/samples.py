@@ -34,13 +34,15 @@ def accuracy_by_samples(votes: Votes, seed: int = 0) -> dict[int, dict[str, Floa
     keys = [*RULES, *(f"vote[{member}]" for member in votes.members)]
     rounds = min(-(-DRAWS // len(votes.ids)), MAX_ROUNDS)
     random = np.random.default_rng(seed)
-    ranks = np.ix_(np.argsort(np.argsort(votes.ids)), np.argsort(np.argsort(votes.members)))
+    rows, columns = (np.argsort(np.argsort(names)) for names in (votes.ids, votes.members))
     ordered = np.sort(votes.choices, axis=-1)
     totals = {size: np.zeros((len(keys), len(votes.ids))) for size in fewer}
     at_once = max(_CELLS // max(votes.counts.size, ordered.size), 1)
     for done in range(0, rounds, at_once):
         times = min(at_once, rounds - done)
-        places = random.random((times, *ordered.shape))[:, *ranks] + (ordered == ABSENT)
+        places = random.random((times, *ordered.shape))[:, rows][:, :, columns] + (
+            ordered == ABSENT
+        )
         shuffled = np.concatenate(np.take_along_axis(ordered[None], places.argsort(-1), -1))
         repeated = _repeated(votes, times)
         for size in fewer:
