@@ -92,16 +92,17 @@ def rotate(tokens: Floats, cos: Floats, sin: Floats) -> None:
 
 
 @_part
+def _four(tokens: Floats, t: int) -> tuple[Floats, Floats, Floats, Floats]:
+    """Return four tokens from `t` on; past the end, the last again."""
+    last = len(tokens) - 1
+    return tokens[t], tokens[min(t + 1, last)], tokens[min(t + 2, last)], tokens[min(t + 3, last)]
+
+
+@_part
 def _score(queries: Floats, keys: Floats, size: int, scores: Floats) -> None:
-    """Take four keys at a time; past the end, the last again."""
-    last = len(keys) - 1
+    """Take four keys at a time, so up to three scores lie past the end."""
     for t in range(0, len(keys), 4):
-        k0, k1, k2, k3 = (
-            keys[t],
-            keys[min(t + 1, last)],
-            keys[min(t + 2, last)],
-            keys[min(t + 3, last)],
-        )
+        k0, k1, k2, k3 = _four(keys, t)
         for j in range(len(queries)):
             s0 = s1 = s2 = s3 = float32(0)
             for d in range(size):
@@ -128,15 +129,9 @@ def _softmax(scores: Floats, scale: Any, earlier: Any) -> Any:
 
 @_part
 def _mix(weights: Floats, values: Floats, size: int, outputs: Floats) -> None:
-    """Add four values at a time; past the end, the last again, with a weight of 0."""
-    last = len(values) - 1
+    """Add four values at a time. The weights past the end must be 0."""
     for t in range(0, len(values), 4):
-        v0, v1, v2, v3 = (
-            values[t],
-            values[min(t + 1, last)],
-            values[min(t + 2, last)],
-            values[min(t + 3, last)],
-        )
+        v0, v1, v2, v3 = _four(values, t)
         for j in range(len(outputs)):
             w0, w1, w2, w3 = weights[j, t], weights[j, t + 1], weights[j, t + 2], weights[j, t + 3]
             for d in range(size):
