@@ -196,10 +196,13 @@ def test_without_vllm(model, make, monkeypatch):
         make()
 
 
-@pytest.mark.parametrize("config", ['{"s3_secret": "%s"}', '{"s3_url": "https://s3.example/%s/a"}'])
-def test_identity_holds_no_key(make, config):
-    identity = make(model_loader_extra_config=config % "n0t-a-real-one-at-all").identity()
-    assert "s3_" in str(identity)
+@pytest.mark.parametrize(
+    ("name", "value"),
+    [("s3_secret", "n0t-a-real-one"), ("s3_url", "https://s3.example/n0t-a-real-one-at-all/a")],
+)
+def test_identity_holds_no_key(make, name, value):
+    identity = make(model_loader_extra_config=json.dumps({name: value})).identity()
+    assert name in str(identity)
     assert "n0t-a-real-one" not in str(identity)
 
 
